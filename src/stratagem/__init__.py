@@ -1,0 +1,1 @@
+"""Stratagem: a PDDL planner that gets better with experience."""

@@ -1,0 +1,68 @@
+"""The one Numba decorator, and the cache of compiled kernels.
+
+Numba notices edits to a kernel's own file only, though callees, constants and struct layouts from other
+files are frozen into its code. So each module's cache folder is named by a hash of its source and of all
+that it imports from this package. Kernel modules must import as `from stratagem.x.y import name`.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from (stratagem\.[\w.]+) import", re.MULTILINE)
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, inline: bool = False, reorder: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = False) -> Any:
+    """Compile `function` on its first call, cache it on disk, and release the GIL while it runs.
+
+    `inline` makes LLVM inline it into its callers. `reorder` lets sums of floats be fused and reordered,
+    which vector instructions need; infinities keep their meaning.
+    """
+    if function is None:
+        return partial(kernel, inline=inline, reorder=reorder)
+    users_choice = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(function.__module__)
+    try:
+        return numba.njit(
+            cache=True,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            forceinline=inline,
+            fastmath={"contract", "reassoc", "nsz"} if reorder else False,
+        )(function)
+    finally:
+        numba.config.CACHE_DIR = users_choice
+
+
+@cache
+def _cache_folder(module: str) -> str:
+    modules = [module]
+    for name in modules:
+        modules += sorted({found.decode() for found in _IMPORT.findall(_source(name))} - set(modules))
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for name in modules:
+        digest.update(_source(name))
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("stratagem")
+    return str(Path(root, digest.hexdigest()[:16]))
+
+
+@cache
+def _source(module: str) -> bytes:
+    path = _PACKAGE.joinpath(*module.split(".")[1:])
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return path.read_bytes() if path.exists() else b""
