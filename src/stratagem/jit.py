@@ -6,6 +6,7 @@ that it imports from this package. Kernel modules must import as `from stratagem
 """
 
 import hashlib
+import inspect
 import os
 import re
 from collections.abc import Callable
@@ -37,7 +38,7 @@ def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = Fal
     users_choice = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_folder(function.__module__)
     try:
-        return numba.njit(
+        compiled = numba.njit(
             cache=True,
             nogil=True,
             error_model="numpy",
@@ -47,6 +48,16 @@ def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = Fal
         )(function)
     finally:
         numba.config.CACHE_DIR = users_choice
+    if compiled is not function:  # it is the same under NUMBA_DISABLE_JIT
+        compiled.get_call_template = partial(_widen_integers, compiled.get_call_template, function)
+    return compiled
+
+
+def _widen_integers(resolve: Any, function: Any, args: tuple[Any, ...], keywords: Any) -> Any:
+    """Pass every `int` parameter as int64. Numba would compile again for each width and each literal."""
+    parameters = inspect.signature(function).parameters.values()
+    widened = (numba.int64 if p.annotation is int else arg for p, arg in zip(parameters, args, strict=False))
+    return resolve(tuple(widened), keywords)
 
 
 @cache

@@ -1,1 +1,1 @@
-"""search"""
+"""Best-first search. `loop.Search` is the only loop: algorithms are strategies and evaluators for it."""
