@@ -58,7 +58,8 @@ def test_a_time_limit_interrupts_one_huge_state():
 
 def test_thirty_disjunctions_stay_small():
     parts = " ".join(f"(or (p ?x) (exists (?y) (and (q ?y) (not (= ?x ?y)) (r{i}))))" for i in range(30))
-    domain = parse_domain(f"""(define (domain d) (:predicates (p ?x) (q ?x) {" ".join(f"(r{i})" for i in range(30))})
+    flags = " ".join(f"(r{i})" for i in range(30))
+    domain = parse_domain(f"""(define (domain d) (:predicates (p ?x) (q ?x) {flags})
         (:action a :parameters (?x) :precondition (and {parts}) :effect (q ?x)))""")
     init = "(p a) (q a) (q b) (q c) " + " ".join(f"(r{i})" for i in range(29))
     problem = parse_problem(

@@ -4,7 +4,6 @@ An atom becomes visible to the join only when it leaves the agenda, and then sta
 its predicate. So a rule's instance is found when the last of its atoms arrives, and not again.
 """
 
-
 from stratagem.jit import kernel
 from stratagem.structs import reserve
 from stratagem.task.facts import assume, intern_atom

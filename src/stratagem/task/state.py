@@ -2,34 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 from stratagem.errors import InputError
 from stratagem.pddl.model import Action, GroundAtom
+from stratagem.pddl.step import Step
 from stratagem.task.space import StateSpace, count_unmet_goals, list_actions, load, successor
 from stratagem.task.task import Kind
-
-
-class Step(str):
-    """An action, as its line in a plan: `Step(("stack", "a", "b")) == "(stack a b)"`."""
-
-    __slots__ = ()
-
-    def __new__(cls, action: Action | str) -> Self:
-        words = action.lower().strip().strip("()").split() if isinstance(action, str) else action
-        return super().__new__(cls, f"({' '.join(words)})")
-
-    @property
-    def action(self) -> Action:
-        return tuple(self[1:-1].split())
-
-    @property
-    def name(self) -> str:
-        return self.action[0]
-
-    @property
-    def args(self) -> tuple[str, ...]:
-        return self.action[1:]
 
 
 @dataclass(frozen=True)
@@ -83,7 +61,7 @@ class State:
         return {Step(space.task.name_action(space.actions.row(action))): action for action in ids}
 
     def _action_id(self, action: Action | str) -> int:
-        step = Step(Step(action))
+        step = Step(action)
         if step not in self._action_ids:
             raise InputError(f"{step} is not applicable in this state")
         return self._action_ids[step]

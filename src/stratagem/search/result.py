@@ -1,0 +1,34 @@
+"""What planning returns: plain values that can be copied, pickled and written as JSON."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from stratagem.pddl.step import Step
+
+
+class Status(StrEnum):
+    SOLVED = "solved"
+    UNSOLVABLE = "unsolvable"
+    """Proved."""
+    GAVE_UP = "gave_up"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out_of_memory"
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    plan: list[Step] | None = None
+    """Checked against the problem."""
+    cost: float | None = None
+    expansions: int = 0
+    """Edges taken from the frontier."""
+    evaluations: int = 0
+    """States that a heuristic or the model scored."""
+    seconds: float = 0.0
+    message: str = ""
+    """Why there is no plan."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
