@@ -1,12 +1,14 @@
 import dataclasses
 import itertools
 import json
+import pickle
 
 import numpy as np
 import pytest
 
 from stratagem.network.architecture import Architecture
 from stratagem.network.network import Network
+from stratagem.network.optimizer import Adam
 from tests.network import reference
 from tests.network.reference import make_graph, random_graph, tables_of
 
@@ -180,3 +182,34 @@ def test_parameters_of_another_network_are_refused():
     rng, network, parameters = start(DEFAULT)
     with pytest.raises(ValueError, match="parameters"):
         network.score(parameters[1:], random_graph(rng, DEFAULT, 3, 1, 2))
+
+
+@pytest.mark.parametrize("change", [{"arities": (1, 2)}, {"n_features": 1}])
+def test_a_graph_for_another_network_is_refused(change):
+    rng, network, parameters = start(DEFAULT)
+    graph = random_graph(rng, dataclasses.replace(DEFAULT, **change), 3, 1, 2)
+    with pytest.raises(ValueError, match="relations and features"):
+        network.score(parameters, graph)
+    with pytest.raises(ValueError, match="relations and features"):
+        network.forward(parameters, [graph])
+
+
+def test_a_pickled_network_scores_alike():
+    rng, network, parameters = start(DEFAULT, threads=2)
+    graph = random_graph(rng, DEFAULT, 5, 3, 4)
+    assert_close(
+        pickle.loads(pickle.dumps(network)).score(parameters, graph), network.score(parameters, graph)
+    )
+
+
+@pytest.mark.parametrize("architecture", [DEFAULT, PAPER])
+def test_it_learns_distances_along_a_chain(architecture):
+    """Action `i` is tied to the chain's object `i`, and only object 0 is marked."""
+    _, network, parameters = start(dataclasses.replace(architecture, arities=(1, 2, 2)))
+    tables = [[[0]], [[i, i + 1] for i in range(11)], [[12 + i, i] for i in range(5)]]
+    graph, wanted = make_graph(network.architecture, tables, [1] * 12, 5), np.arange(5.0)[:, None] + 1
+    adam = Adam.start(parameters, max_norm=5)
+    for _ in range(300):
+        q, v = network.forward(parameters, [graph])
+        adam.step(parameters, network.backward(q - wanted, np.zeros_like(v)), 1e-3)
+    np.testing.assert_allclose(network.score(parameters, graph)[0], wanted, atol=0.3)

@@ -1,1 +1,6 @@
-"""network"""
+"""The relational graph neural network, compiled forward and backward.
+
+`network.Network` scores a `graph.Graph`. It joins graphs into a `batch`, and in each layer sends `messages`
+from atoms to their arguments and updates the `nodes`, until the `readout` gives costs to go. The arithmetic
+is in `matrices` and `vectors`, and `architecture` lays out the one flat vector of parameters.
+"""

@@ -51,6 +51,10 @@ class Network:
         self._pool = ThreadPoolExecutor(max(1, threads - 1), "network")
         self._sizes = np.zeros((1, 2), np.int64)
 
+    def __reduce__(self) -> tuple[type["Network"], tuple[Architecture, int]]:
+        """A copy starts with fresh working memory."""
+        return Network, (self.architecture, len(self._scratches))
+
     def initial_parameters(self, rng: np.random.Generator) -> Float32s:
         return self._layout.initial_parameters(rng)
 
@@ -60,6 +64,7 @@ class Network:
 
     def score(self, parameters: Float32s, graph: Graph) -> tuple[Float32Rows, Float32s]:
         """The costs to go of one graph: q[n_actions, n_heads] and v[n_heads]."""
+        self._check(graph)
         atoms, counts, weights, n_actions, features = graph
         scratch, batch, sizes = self._scratches[0], self._unrecorded[0], self._sizes
         n_nodes, n_heads = len(weights) + n_actions, len(self.architecture.heads)
@@ -83,6 +88,10 @@ class Network:
 
         `record` keeps what `backward` needs, including `parameters` itself, until the next recorded pass.
         """
+        for graph in graphs:
+            self._check(graph)
+        if record:
+            self._tape = None
         sizes = np.array([(len(graph.weights), graph.n_actions) for graph in graphs], np.int64).reshape(-1, 2)
         chunks = self._split(sizes, record)
         n_heads = len(self.architecture.heads)
@@ -127,6 +136,12 @@ class Network:
         first, *others = self._scratches[: len(chunks)]
         self._in_parallel(run, 1 + len(others))
         return sum((scratch.gradient for scratch in others), first.gradient)
+
+    def _check(self, graph: Graph) -> None:
+        """Catch a graph that was made for another network. The kernels trust the rest of it."""
+        shape = len(graph.counts), graph.features.shape[1]
+        if shape != (expected := (len(self.architecture.arities), self.architecture.n_features)):
+            raise ValueError(f"expected a graph with {expected} relations and features, not {shape}")
 
     def _prepare(self, scratch: Scratch, parameters: Float32s, n_nodes: int) -> None:
         if scratch.parameters is not parameters:

@@ -47,14 +47,17 @@ class Adam:
 
         If that is not finite, nothing changes.
         """
-        arrays = [parameters, gradient, self.mean, self.variance, self.average]
-        if any(array.shape != parameters.shape for array in (arrays if scale is None else [*arrays, scale])):
+        scale = np.ones_like(parameters) if scale is None else scale
+        if any(
+            array.shape != parameters.shape
+            for array in (gradient, scale, self.mean, self.variance, self.average)
+        ):
             raise ValueError("the optimizer's vectors differ in length")
         steps = self.steps + 1
         norm = _step(
             parameters,
             gradient,
-            parameters[:0] if scale is None else scale,
+            scale,
             self.mean,
             self.variance,
             self.average,
@@ -91,18 +94,23 @@ def _step(
     norm = math.sqrt(squares)
     if not math.isfinite(norm):
         return norm
-    clip, zero, one = np.float32(max_norm / norm if norm > max_norm else 1.0), np.float32(0), np.float32(1)
+    clip, one = np.float32(max_norm / norm if norm > max_norm else 1.0), np.float32(1)
+    # LLVM vectorises these loops only while each touches few arrays.
+    for index in range(len(gradient)):
+        slope = _flush(gradient[index] * clip, _SMALLEST_GRADIENT)
+        mean[index] = _flush(betas[0] * mean[index] + (one - betas[0]) * slope, _NEGLIGIBLE)
+        variance[index] = _flush(betas[1] * variance[index] + (one - betas[1]) * slope * slope, _NEGLIGIBLE)
     for index in range(len(parameters)):
-        slope = gradient[index] * clip
-        slope = slope if abs(slope) > _SMALLEST_GRADIENT else zero
-        first = betas[0] * mean[index] + (one - betas[0]) * slope
-        second = betas[1] * variance[index] + (one - betas[1]) * slope * slope
-        mean[index] = first if abs(first) > _NEGLIGIBLE else zero
-        variance[index] = second if second > _NEGLIGIBLE else zero
-        direction = first * corrections[0] / (np.sqrt(second * corrections[1]) + _EPSILON)
-        own_rate = rate * scale[index] if len(scale) else rate
-        value = parameters[index] - own_rate * (direction + weight_decay * parameters[index])
-        parameters[index] = value if abs(value) > _NEGLIGIBLE else zero
-        averaged = average[index] + average_rate * (value - average[index])
-        average[index] = averaged if abs(averaged) > _NEGLIGIBLE else zero
+        direction = mean[index] * corrections[0] / (np.sqrt(variance[index] * corrections[1]) + _EPSILON)
+        change = rate * scale[index] * (direction + weight_decay * parameters[index])
+        parameters[index] = _flush(parameters[index] - change, _NEGLIGIBLE)
+    for index in range(len(parameters)):
+        average[index] = _flush(
+            average[index] + average_rate * (parameters[index] - average[index]), _NEGLIGIBLE
+        )
     return norm
+
+
+@kernel(inline=True)
+def _flush(number: np.float32, least: np.float32) -> np.float32:
+    return number if abs(number) > least else np.float32(0)
