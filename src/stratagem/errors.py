@@ -10,7 +10,19 @@ class InputError(StratagemError):
 
 
 class PDDLError(InputError):
-    """A domain, problem or plan is malformed."""
+    """A domain, problem or plan is malformed. It prints as `source:line: cause`."""
+
+    def __init__(self, cause: str, source: str = "", line: int | None = None, excerpt: str = "") -> None:
+        super().__init__(cause, source, line, excerpt)
+        self.cause = cause
+        self.source = source
+        self.line = line
+        self.excerpt = excerpt
+        """The text of that line, shortened and safe to print."""
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}:{self.line}"
+        return f"{place}: {self.cause}" if place else self.cause
 
 
 class UnsupportedError(PDDLError):

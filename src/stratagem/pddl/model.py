@@ -10,14 +10,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from stratagem.pddl.graphs import Closure, reverse
+
 ROOT_TYPE = "object"
 EQUALS = "="
+TOTAL_COST = "total-cost"
 
 GroundAtom = tuple[str, ...]
 """A predicate or function, then its objects."""
 
 Action = tuple[str, ...]
 """A schema's name, then its objects."""
+
+State = frozenset[GroundAtom]
+"""The true atoms, without derived ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,15 +126,21 @@ class Domain:
     @cached_property
     def supertypes(self) -> Mapping[str, frozenset[str]]:
         """Each type with all that it is a kind of, itself and `object` included."""
-        closure = {}
-        for name in self.types:
-            found, frontier = {name, ROOT_TYPE}, [name]
-            while frontier:
-                fresh = set(self.types[frontier.pop()]) - found
-                found |= fresh
-                frontier += fresh
-            closure[name] = frozenset(found)
-        return closure
+        return Closure({name: (*parents, ROOT_TYPE) for name, parents in self.types.items()})
+
+    @cached_property
+    def subtypes(self) -> Mapping[str, frozenset[str]]:
+        """Each type with all its kinds, itself included."""
+        return Closure(reverse({name: (*parents, ROOT_TYPE) for name, parents in self.types.items()}))
+
+    @cached_property
+    def derived(self) -> frozenset[str]:
+        """The predicates that axioms define."""
+        return frozenset(axiom.predicate for stratum in self.strata for axiom in stratum)
+
+    def fits(self, types: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
+        """Whether an object of these `types` belongs to any of the `wanted` ones."""
+        return any(not self.subtypes[name].isdisjoint(types) for name in wanted)
 
 
 @dataclass(frozen=True)
@@ -144,3 +156,8 @@ class Problem:
     """The values of the cost functions."""
     has_metric: bool = False
     """Whether `total-cost` is minimised. If not, every action costs 1."""
+
+    def objects_of(self, types: tuple[str, ...]) -> list[str]:
+        """The objects that belong to any of `types`, in order."""
+        fitting = {own for own in set(self.objects.values()) if self.domain.fits(own, types)}
+        return [name for name, own in self.objects.items() if own in fitting]

@@ -1,0 +1,141 @@
+"""What domain and problem files share: the `define` frame, typed lists, objects and numbers."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+
+from stratagem.errors import PDDLError
+from stratagem.pddl.messages import quote, shorten, unknown
+from stratagem.pddl.model import ROOT_TYPE, Domain, Variable
+from stratagem.pddl.sexpr import Group, Source
+
+Sections = Mapping[str, list[Group]]
+"""The sections with each keyword, in order. A keyword that the file lacks has none."""
+
+NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?")
+_UNSUPPORTED_SECTIONS = {
+    ":durative-action": "durative actions",
+    ":process": "processes",
+    ":event": "events",
+    ":constraints": "trajectory constraints",
+    ":task": "hierarchical tasks",
+    ":method": "hierarchical methods",
+    ":htn": "hierarchical task networks",
+    ":axiom": "PDDL 1.2 axioms",
+    ":timeless": "timeless atoms",
+    ":extends": "domain extensions",
+    ":safety": "safety constraints",
+    ":goal-reward": "rewards",
+}
+
+
+def read_definition(source: Source, kind: str, keywords: Collection[str]) -> tuple[str, Group, Sections]:
+    """The name, the whole and the sections of `(define (KIND name) ...)`."""
+    top = source.parse(runs_in=":init")
+    frame = f"'(define ({kind} NAME) ...)'"
+    if not top:
+        raise PDDLError(f"the file is empty; expected {frame}", source.name, 1)
+    first = int(isinstance(top[0], Group) and top[0].head == "in-package" and len(top) > 1)
+    define = source.group(top, first, frame)
+    if define.head != "define":
+        raise source.expected(frame, top, first)
+    title = source.group(define, 1, f"'({kind} NAME)'")
+    if title.head != kind:
+        if title.head in ("domain", "problem"):
+            raise source.error(
+                f"expected a {kind}, but this is a {title.head}; are the files swapped?", title
+            )
+        raise source.expected(f"'({kind} NAME)'", define, 1)
+    name = source.word(title, 1, f"the name of the {kind}")
+    if len(top) > first + 1:
+        source.report(source.error(f"text follows the parenthesis that ends the {kind}", top, first + 1))
+
+    sections = defaultdict(list)
+    for index in range(2, len(define)):
+        source.tick()
+        with source.recovering():
+            section = source.group(define, index, "a section in parentheses")
+            keyword = source.word(section, 0, "the keyword of a section")
+            if keyword in _UNSUPPORTED_SECTIONS:
+                raise source.unsupported(f"{_UNSUPPORTED_SECTIONS[keyword]} ({keyword})", section)
+            if keyword not in keywords:
+                raise source.error(unknown("section", keyword, keywords), section)
+            sections[keyword].append(section)
+    for section in sections[":requirements"]:
+        for index in range(1, len(section)):
+            source.word(section, index, "a requirement or a closing parenthesis")
+    return name, define, sections
+
+
+def read_typed_list(
+    source: Source, group: Group, first: int, known_types: Collection[str] | None
+) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+    """The index, name and types of each entry of `a b - t c - (either u v) d`."""
+    names: list[tuple[int, str]] = []
+    index = first
+    while index < len(group):
+        source.tick()
+        word = source.word(group, index, "a name")
+        if word[0] != "-":
+            names.append((index, word))
+        else:
+            if word == "-":
+                index += 1
+            types = _read_types(source, group, index) if word == "-" else (word[1:],)
+            for name in types:
+                if known_types is not None and name not in known_types:
+                    source.report(source.error(unknown("type", name, known_types), group, index))
+                    types = (ROOT_TYPE,)
+            yield from ((at, name, types) for at, name in names)
+            names = []
+        index += 1
+    yield from ((at, name, (ROOT_TYPE,)) for at, name in names)
+
+
+def _read_types(source: Source, group: Group, index: int) -> tuple[str, ...]:
+    if index < len(group) and isinstance(either := group[index], Group) and either.head == "either":
+        return tuple({source.word(either, at, "a type"): None for at in range(1, max(2, len(either)))})
+    name = source.word(group, index, "a type")
+    if name[0] in "?:-":
+        raise source.expected("a type", group, index)
+    return (name,)
+
+
+def read_variables(
+    source: Source, group: Group, first: int, known_types: Collection[str], distinct: bool = True
+) -> tuple[Variable, ...]:
+    variables, names = [], set()
+    for index, name, types in read_typed_list(source, group, first, known_types):
+        if name[0] != "?" or name == "?":
+            raise source.expected("a variable such as '?x'", group, index)
+        if distinct and name in names:
+            source.report(source.error(f"the variable {quote(name)} is declared twice", group, index))
+        names.add(name)
+        variables.append(Variable(name, types))
+    return tuple(variables)
+
+
+def read_objects(source: Source, section: Group, domain: Domain, objects: dict[str, tuple[str, ...]]) -> None:
+    """Add to `objects`. One that is declared again keeps the narrower of its types."""
+    for index, name, types in read_typed_list(source, section, 1, domain.types):
+        source.tick()
+        if name[0] in "?:":
+            source.report(source.expected("the name of an object", section, index))
+        elif (earlier := objects.setdefault(name, types)) == types:
+            continue
+        elif all(domain.fits(types, (other,)) for other in earlier):
+            objects[name] = types
+        elif not all(domain.fits(earlier, (other,)) for other in types):
+            both = shorten(f"{', '.join(earlier)} and {', '.join(types)}")
+            cause = f"the object {quote(name)} is declared with unrelated types: {both}"
+            source.report(source.error(cause, section, index))
+
+
+def read_number(source: Source, group: Group, index: int, is_cost: bool) -> float:
+    word = source.word(group, index, "a number")
+    if not NUMBER.fullmatch(word) or not math.isfinite(number := float(word)):
+        raise source.expected("a finite number", group, index)
+    if is_cost and number < 0:
+        raise source.error(f"the cost {shorten(word)} is negative", group, index)
+    return number
