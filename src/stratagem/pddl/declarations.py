@@ -116,9 +116,11 @@ def read_variables(
     return tuple(variables)
 
 
-def read_objects(source: Source, section: Group, domain: Domain, objects: dict[str, tuple[str, ...]]) -> None:
+def read_objects(
+    source: Source, section: Group, domain: Domain, objects: dict[str, tuple[str, ...]], first: int = 1
+) -> None:
     """Add to `objects`. One that is declared again keeps the narrower of its types."""
-    for index, name, types in read_typed_list(source, section, 1, domain.types):
+    for index, name, types in read_typed_list(source, section, first, domain.types):
         source.tick()
         if name[0] in "?:":
             source.report(source.expected("the name of an object", section, index))

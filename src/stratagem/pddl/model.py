@@ -22,8 +22,8 @@ GroundAtom = tuple[str, ...]
 Action = tuple[str, ...]
 """A schema's name, then its objects."""
 
-State = frozenset[GroundAtom]
-"""The true atoms, without derived ones."""
+AtomSet = frozenset[GroundAtom]
+"""A state as its true atoms: the static ones too, but no derived ones."""
 
 
 @dataclass(frozen=True, slots=True)

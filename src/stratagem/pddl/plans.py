@@ -8,10 +8,12 @@ from sys import intern
 from typing import NamedTuple
 
 from stratagem.errors import InputError
-from stratagem.pddl.model import Action, Formula, GroundAtom, Problem, State
+from stratagem.pddl.building import Expressions, revise_problem
+from stratagem.pddl.model import Action, AtomSet, Formula, Problem
 from stratagem.pddl.sexpr import FilePath, Group, Poll, Source
 from stratagem.pddl.simulator import Simulator
-from stratagem.pddl.writer import format_action, format_formula, format_number
+from stratagem.pddl.step import Step, as_action
+from stratagem.pddl.writer import format_formula, format_number
 
 _STEP_NUMBER_OR_DURATION = re.compile(r"(\[[0-9.]*+\]?|[0-9.]*+\])?[0-9.]*+:?")
 
@@ -31,9 +33,9 @@ class Validation:
         return self.valid
 
 
-class Step(NamedTuple):
-    action: Action
-    state: State
+class Transition(NamedTuple):
+    action: Step
+    state: AtomSet
     """The state after the action."""
     cost: float
     """The cost of the plan up to and including the action."""
@@ -72,25 +74,23 @@ def format_cost(cost: float) -> str:
     return format_number(cost if cost == math.floor(cost) else float(f"{cost:.14g}"))
 
 
-def format_plan(plan: Sequence[Action], cost: float | None = None, has_metric: bool = False) -> str:
+def format_plan(plan: Sequence[Action | str], cost: float | None = None, has_metric: bool = False) -> str:
     """One action on each line, then the cost, which by default is the number of actions."""
     total = format_cost(len(plan) if cost is None else cost)
-    return "\n".join(
-        [*map(format_action, plan), f"; cost = {total} ({'general' if has_metric else 'unit'} cost)\n"]
-    )
+    return "\n".join([*map(Step, plan), f"; cost = {total} ({'general' if has_metric else 'unit'} cost)\n"])
 
 
 def validate_plan(
     problem: Problem,
-    plan: Sequence[Action],
-    state: Iterable[GroundAtom] | None = None,
+    plan: Sequence[Action | str],
+    state: Expressions | None = None,
     *,
     poll: Poll | None = None,
 ) -> Validation:
     """Check that the plan reaches the goal from `state`, by default the initial state."""
-    simulator = Simulator(problem, state, poll=poll)
+    simulator = Simulator(revise_problem(problem, init=state), poll=poll)
     costs = []
-    for step, action in enumerate(plan, 1):
+    for step, action in enumerate(map(as_action, plan), 1):
         try:
             costs.append(simulator.apply(action))
         except InputError as error:
@@ -106,11 +106,11 @@ def validate_plan(
 
 
 def trace_plan(
-    problem: Problem, plan: Iterable[Action], state: Iterable[GroundAtom] | None = None
-) -> Iterator[Step]:
+    problem: Problem, plan: Iterable[Action | str], state: Expressions | None = None
+) -> Iterator[Transition]:
     """The state and cost after each step. A step that cannot be applied raises `InputError`."""
-    simulator = Simulator(problem, state)
+    simulator = Simulator(revise_problem(problem, init=state))
     cost = 0.0
-    for action in plan:
+    for action in map(as_action, plan):
         cost += simulator.apply(action)
-        yield Step(action, simulator.state, cost)
+        yield Transition(Step(action), simulator.state, cost)

@@ -4,7 +4,7 @@ from sys import intern
 
 from stratagem.errors import PDDLError
 from stratagem.pddl.conditions import NO_VARIABLES, ConditionReader
-from stratagem.pddl.declarations import read_definition, read_number, read_objects
+from stratagem.pddl.declarations import Sections, read_definition, read_number, read_objects
 from stratagem.pddl.messages import quote
 from stratagem.pddl.model import EQUALS, TOTAL_COST, TRUE, Atom, Domain, Formula, GroundAtom, Problem
 from stratagem.pddl.sexpr import FilePath, Group, Poll, Run, Source
@@ -24,8 +24,12 @@ def read_problem(path: FilePath, domain: Domain, *, poll: Poll | None = None) ->
     return problem_from(Source.read(path, poll), domain)
 
 
+def problem_sections(source: Source) -> tuple[str, Group, Sections]:
+    return read_definition(source, "problem", _SECTIONS)
+
+
 def problem_from(source: Source, domain: Domain) -> Problem:
-    name, define, sections = read_definition(source, "problem", _SECTIONS)
+    name, define, sections = problem_sections(source)
     for section in sections[":domain"]:
         if (wanted := source.word(section, 1, "the name of the domain")) != domain.name:
             cause = f"this problem is for the domain {quote(wanted)}, not {quote(domain.name)}"

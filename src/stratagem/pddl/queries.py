@@ -99,7 +99,7 @@ class Query:
             return lambda: iter(())
         pending = [(part, self._free_slots(part) & unset) for part in parts]
         unset &= {*outputs}.union(*(free for _, free in pending))
-        steps: list[_Step] = []
+        stages: list[_Stage] = []
         assigned: set[int] = set()
         bind: Search = _once
         while True:
@@ -107,11 +107,11 @@ class Query:
             ready = [self.test(p.formula, p.slots, p.positive) for p, free in pending if not free & unset]
             pending = [(part, free) for part, free in pending if free & unset]
             needed = assigned & {*outputs}.union(*(free for _, free in pending))
-            steps.append(
-                _Step(bind, _combine(ready, True), None if needed == assigned else picker(sorted(needed)))
+            stages.append(
+                _Stage(bind, _combine(ready, True), None if needed == assigned else picker(sorted(needed)))
             )
             if not unset:
-                return lambda: self._backtrack(steps)
+                return lambda: self._backtrack(stages)
             bind, newly_set = self._next_binder(pending, unset)
             assigned = needed | newly_set
             unset = unset - newly_set
@@ -218,13 +218,13 @@ class Query:
 
         return search
 
-    def _backtrack(self, steps: list[_Step]) -> Iterator[object]:
+    def _backtrack(self, stages: list[_Stage]) -> Iterator[object]:
         values, tick = self.values, self.world.tick
         seen = set()
-        stack = [steps[0].bind()]
+        stack = [stages[0].bind()]
         while stack:
             depth = len(stack)
-            _, test, needed = steps[depth - 1]
+            _, test, needed = stages[depth - 1]
             for _ in stack[-1]:
                 tick()
                 if not test():
@@ -233,15 +233,15 @@ class Query:
                     if (key := (depth, needed(values))) in seen:
                         continue
                     seen.add(key)
-                if depth < len(steps):
-                    stack.append(steps[depth].bind())
+                if depth < len(stages):
+                    stack.append(stages[depth].bind())
                     break
                 yield None
             else:
                 stack.pop()
 
 
-class _Step(NamedTuple):
+class _Stage(NamedTuple):
     bind: Search
     test: Test
     needed: Callable[[list[str]], tuple[str, ...]] | None

@@ -7,7 +7,18 @@ from stratagem.errors import InputError
 from stratagem.pddl.facts import Facts
 from stratagem.pddl.formulas import substitute
 from stratagem.pddl.messages import shorten, unknown, wrong_arity, wrong_type
-from stratagem.pddl.model import TRUE, Action, And, Atom, Forall, Formula, GroundAtom, Problem, Schema, State
+from stratagem.pddl.model import (
+    TRUE,
+    Action,
+    And,
+    Atom,
+    AtomSet,
+    Forall,
+    Formula,
+    GroundAtom,
+    Problem,
+    Schema,
+)
 from stratagem.pddl.queries import Query
 from stratagem.pddl.sexpr import Poll
 from stratagem.pddl.writer import format_action, format_formula
@@ -39,7 +50,7 @@ class Simulator:
         facts.changed(tables)
 
     @property
-    def state(self) -> State:
+    def state(self) -> AtomSet:
         return frozenset().union(*(table.atoms for table in self._facts.tables.values()))
 
     def true_atoms(self) -> frozenset[GroundAtom]:
