@@ -203,7 +203,7 @@ class _Stratum:
                 tables[_NEW + name].clear()
             for atom in found:
                 tables[atom[0]].add(atom)
-                tables[_NEW + atom[0]].add(atom)
+                tables[_NEW + atom[0]].add((_NEW + atom[0], *atom[1:]))
             rules = [rule for name in grown for rule in self._later_rules[name]]
 
 
