@@ -5,10 +5,10 @@ raises when a limit is passed and lets Ctrl-C through. Whatever the kernel was b
 """
 
 import math
-import time
 
 import psutil
 
+from stratagem import clock
 from stratagem.errors import OutOfMemoryError, OutOfTimeError
 from stratagem.jit import kernel
 from stratagem.structs import Struct, call_method
@@ -26,15 +26,19 @@ class Budget(Struct):
     fuel: int
     """Steps left until the next check."""
 
-    def __init__(self, seconds: float | None = None, mebibytes: float | None = None) -> None:
+    def __init__(
+        self, seconds: float | None = None, mebibytes: float | None = None, within: "Budget | None" = None
+    ) -> None:
+        """A budget `within` another, which may be another thread's, also ends when that one does."""
         super().__init__(fuel=_STEPS_BETWEEN_CHECKS)
-        self.deadline = math.inf if seconds is None else time.monotonic() + seconds
+        self.within = within
+        self.deadline = math.inf if seconds is None else clock.now() + seconds
         self.max_bytes = None if mebibytes is None else mebibytes * MIB
-        self._next_memory_check = time.monotonic() + _SECONDS_BETWEEN_MEMORY_CHECKS
+        self._next_memory_check = clock.now() + _SECONDS_BETWEEN_MEMORY_CHECKS
 
     @property
     def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
+        return self.deadline - clock.now()
 
     def cancel(self) -> None:
         """Make the next check raise. Any thread may call this."""
@@ -42,7 +46,9 @@ class Budget(Struct):
 
     def check(self) -> None:
         self.fuel = _STEPS_BETWEEN_CHECKS
-        now = time.monotonic()
+        if self.within:
+            self.within.check()
+        now = clock.now()
         if now > self.deadline:
             raise OutOfTimeError("the time limit has passed")
         if now > self._next_memory_check:

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from stratagem.errors import InputError
+from stratagem.pddl.plans import format_plan
 from stratagem.pddl.step import Step
 
 
@@ -29,6 +31,14 @@ class Result:
     seconds: float = 0.0
     message: str = ""
     """Why there is no plan."""
+    has_metric: bool = False
+    """Whether `cost` sums the actions' own costs, or counts them."""
+
+    def plan_text(self) -> str:
+        """The plan as a file: one action on each line, then its cost."""
+        if self.plan is None:
+            raise InputError(f"there is no plan: {self.message}")
+        return format_plan([step.action for step in self.plan], self.cost, self.has_metric)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -59,6 +59,7 @@ class Task:
     """For each static atom, its value if it is of a function, else 0."""
     init: Atoms
     """The fluent atoms of the initial state."""
+    domain: Domain
 
     @property
     def arities(self) -> list[int]:
@@ -95,7 +96,7 @@ def compile_task(problem: Problem, poll: Callable[[], None] = lambda: None) -> T
     sizes = [max(n, floors.get(p.kind, 0)) for p, n in zip(coding.predicates, counts.tolist(), strict=True)]
     n_registers = max(coder.n_registers for coder in coding.coders)
     program = compile_program(schemas, strata, goal, sizes, n_registers, poll)
-    return Task(tuple(coding.predicates), tuple(problem.objects), program, static, values, init)
+    return Task(tuple(coding.predicates), tuple(problem.objects), program, static, values, init, domain)
 
 
 def domain_predicates(domain: Domain) -> list[Predicate]:

@@ -1,0 +1,1 @@
+"""The functions that users call. The package `stratagem` exports them, and imports each when first used."""

@@ -1,0 +1,108 @@
+"""Learning a model: checks all input before any work is done, and keeps the output file whole."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
+from stratagem.budget import Budget
+from stratagem.errors import InputError, LimitError, ModelError
+from stratagem.files import FilePath, check_writable, write_atomically
+from stratagem.network.model import Model, load_model
+from stratagem.training import settings as recipes
+from stratagem.training.problems import cost_scale, hold_out, read_exercises
+from stratagem.training.progress import Progress
+from stratagem.training.start import fresh_model, settings_for, without_history
+from stratagem.training.trainer import Listeners, Trainer
+
+
+def learn(
+    domain: DomainLike,
+    problems: Problems,
+    *,
+    output: FilePath | None = None,
+    time_limit: float | None = recipes.DEFAULT_TIME_LIMIT,
+    seed: int = 0,
+    workers: int | None = None,
+    recipe: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    validation: Problems | None = None,
+    init: Model | FilePath | None = None,
+    resume: bool = False,
+    on_progress: Callable[[Progress], None] | None = None,
+    on_warning: Callable[[str], None] | None = None,
+) -> Model:
+    """Learn from small problems, until the model stops improving, the time is up or Ctrl-C is pressed.
+
+    The model is saved to `output` as training goes, and `resume` goes on from there. `settings` change those
+    of the `recipe`. Without `validation` problems, some of the `problems` are held out. A problem that is
+    broken or has no plan is skipped, and named to `on_warning` or else in a Python warning.
+    """
+    _check_numbers(time_limit, seed, workers)
+    if resume and output is None:
+        raise InputError("resuming needs the output file of the earlier run")
+    budget, warn = Budget(time_limit), on_warning or _warn
+    parsed, changes = as_domain(domain), settings or {}
+    chosen = recipes.recipe(recipe or "default")
+
+    earlier = _earlier_output(output)
+    start = None
+    if resume and earlier:
+        start, chosen = earlier, chosen if recipe else chosen.changed(earlier.settings)
+    elif init is not None:
+        start = without_history(init if isinstance(init, Model) else load_model(init))
+    if start:
+        start.vocabulary.check(parsed)
+    chosen = settings_for(start, chosen, changes) if start else chosen.changed(changes)
+
+    try:
+        exercises = read_exercises(parsed, list_problems(problems, domain), warn, budget.check)
+        if validation is None:
+            exercises, held_out = hold_out(exercises, chosen.validation_share)
+        else:
+            held_out = read_exercises(parsed, list_problems(validation, domain), warn, budget.check)
+    except LimitError as error:
+        raise type(error)(f"{error} before the problems were read") from None
+    start = start or fresh_model(parsed, chosen, cost_scale(exercises), seed)
+
+    def save(model: Model) -> None:
+        if output is not None:
+            model.save(output)
+
+    if output is not None and earlier and not resume:
+        write_atomically(backup := f"{output}.bak", Path(output).read_bytes())
+        warn(f"the model that was in {output} is kept as {backup}")
+    if resume and not earlier:
+        warn(f"there is no {output} to resume, so training starts anew")
+    save(replace(start, settings=asdict(chosen)))
+    listeners = Listeners(save, on_progress or (lambda _: None), warn)
+    return Trainer(
+        start, chosen, exercises, held_out, seed, workers or count_cores(), budget, listeners
+    ).run()
+
+
+def _check_numbers(time_limit: float | None, seed: int, workers: int | None) -> None:
+    if time_limit is not None and not time_limit > 0:
+        raise InputError(f"time_limit must be above 0, but is {time_limit}")
+    if seed < 0:
+        raise InputError(f"seed must not be negative, but is {seed}")
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, but is {workers}")
+
+
+def _earlier_output(output: FilePath | None) -> Model | None:
+    """The model in the output file. Any other content may be a slip of the hand, and is not overwritten."""
+    if output is None:
+        return None
+    check_writable(output)
+    if not Path(output).is_file() or not Path(output).stat().st_size:
+        return None
+    try:
+        return load_model(output)
+    except ModelError as error:
+        raise ModelError(f"{error}; delete it, or choose another output") from None
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=1)

@@ -1,0 +1,67 @@
+"""What a model file keeps so that training can go on: the optimiser, the counts and the best plans.
+
+The replay buffer is left out, since a few episodes fill it again.
+"""
+
+from dataclasses import dataclass, field
+
+from stratagem.budget import Budget
+from stratagem.network.model import Model
+from stratagem.network.vocabulary import Vocabulary
+from stratagem.structs import Float32s
+from stratagem.training.curriculum import Curriculum, Pool
+from stratagem.training.episode import ActionRow, retrace
+from stratagem.training.learner import Learner, snapshot
+
+
+@dataclass
+class Checkpoint:
+    """The part that is stored as JSON."""
+
+    seconds: float = 0.0
+    updates: int = 0
+    episodes: int = 0
+    halvings: int = 0
+    """Of the learning rate."""
+    adam_steps: int = 0
+    pools: dict[str, str] = field(default_factory=dict)
+    """By the digest of each problem."""
+    plans: dict[str, list[ActionRow]] = field(default_factory=dict)
+    stopped: str = ""
+    """Why training ended. Empty if it was killed, or is still running."""
+
+    def note_curriculum(self, curriculum: Curriculum) -> None:
+        for entry in curriculum.entries:
+            if entry.best:
+                self.pools[entry.exercise.digest] = entry.pool
+                self.plans[entry.exercise.digest] = entry.best.actions
+
+    def restore_curriculum(self, curriculum: Curriculum, vocabulary: Vocabulary, budget: Budget) -> None:
+        for entry in curriculum.entries:
+            actions = self.plans.get(entry.exercise.digest)
+            if actions is not None and (plan := retrace(entry.exercise.task, vocabulary, actions, budget)):
+                curriculum.offer(entry, plan)
+                entry.pool = Pool(self.pools[entry.exercise.digest])
+
+
+def learner_vectors(learner: Learner) -> dict[str, Float32s]:
+    return {name: vector.copy() for name, vector in _vectors(learner).items()}
+
+
+def restore_learner(learner: Learner, model: Model) -> None:
+    for name, vector in _vectors(learner).items():
+        vector[:] = model.checkpoint_vectors.get(name, vector)
+    learner.target_parameters = snapshot(learner.parameters)
+    checkpoint = Checkpoint(**model.checkpoint)
+    learner.updates, learner.adam.steps = checkpoint.updates, checkpoint.adam_steps
+    learner.rate /= 2**checkpoint.halvings
+
+
+def _vectors(learner: Learner) -> dict[str, Float32s]:
+    adam = learner.adam
+    return {
+        "online": learner.parameters,
+        "mean": adam.mean,
+        "variance": adam.variance,
+        "average": adam.average,
+    }

@@ -1,0 +1,86 @@
+"""GSP's three pools of problems, and the best plan known for each problem."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from stratagem.training.episode import Episode, Plan
+from stratagem.training.problems import Exercise
+from stratagem.training.replay import Transition
+from stratagem.training.settings import Settings
+
+
+class Pool(StrEnum):
+    """How a problem's last episode went."""
+
+    UNSOLVED = "unsolved"
+    SATISFICED = "satisficed"
+    """It found a plan."""
+    SOLVED = "solved"
+    """It took no edge but those of its plan."""
+
+
+@dataclass(eq=False)
+class Entry:
+    exercise: Exercise
+    pool: Pool = Pool.UNSOLVED
+    failures: int = 0
+    """Episodes in a row that found no plan."""
+    best: Plan | None = None
+
+
+class Curriculum:
+    def __init__(self, exercises: Sequence[Exercise], settings: Settings) -> None:
+        self.entries = [Entry(exercise) for exercise in exercises]
+        """Smallest first."""
+        self._settings = settings
+        self._plan_transitions: list[Transition] | None = None
+
+    @property
+    def pools(self) -> dict[str, int]:
+        return {pool.value: sum(entry.pool == pool for entry in self.entries) for pool in Pool}
+
+    @property
+    def longest_plan(self) -> float:
+        return max((entry.best.cost for entry in self.entries if entry.best), default=0.0)
+
+    def admitted(self) -> list[Entry]:
+        """Problems that have resisted the largest budget do not hold back those after them."""
+        settings, entries = self._settings, self.entries
+        if not settings.lookahead:
+            return entries
+        passed = (i + 1 for i, e in enumerate(entries) if e.best or e.failures > settings.episode_doublings)
+        return entries[: max(passed, default=0) + settings.lookahead]
+
+    def draw(self, rng: np.random.Generator) -> Entry:
+        entries = self.admitted()
+        if self._settings.pools:
+            pools = [pool for pool in Pool if any(entry.pool == pool for entry in entries)]
+            weights = np.array([getattr(self._settings, f"{pool}_weight") for pool in pools])
+            chosen = pools[rng.choice(len(pools), p=weights / weights.sum())]
+            entries = [entry for entry in entries if entry.pool == chosen]
+        return entries[rng.integers(len(entries))]
+
+    def expansions_for(self, entry: Entry) -> int:
+        return self._settings.episode_expansions << min(entry.failures, self._settings.episode_doublings)
+
+    def record(self, entry: Entry, episode: Episode) -> None:
+        if episode.plan is None:
+            entry.pool, entry.failures = Pool.UNSOLVED, entry.failures + 1
+        else:
+            entry.pool, entry.failures = Pool.SATISFICED if episode.detours else Pool.SOLVED, 0
+            self.offer(entry, episode.plan)
+
+    def offer(self, entry: Entry, plan: Plan) -> None:
+        """Of equally good plans keep the newest, which is the closest to what the policy does."""
+        if entry.best is None or plan.cost <= entry.best.cost:
+            entry.best, self._plan_transitions = plan, None
+
+    def draw_from_plans(self, count: int, rng: np.random.Generator) -> list[Transition]:
+        if self._plan_transitions is None:
+            self._plan_transitions = [step for e in self.entries if e.best for step in e.best.transitions]
+        if not (known := self._plan_transitions):
+            return []
+        return [known[index] for index in rng.integers(len(known), size=count).tolist()]

@@ -1,0 +1,106 @@
+"""Targets, the loss and its gradient: one update of the network from a batch of transitions.
+
+GSP maximises a return of -1 a step. Here, as everywhere, that is a cost to minimise, so its lower bound on
+the return is an upper bound on the cost.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from stratagem.jit import kernel
+from stratagem.network.matrices import aligned_zeros
+from stratagem.network.network import Network
+from stratagem.network.optimizer import Adam
+from stratagem.structs import Float32Rows, Float32s, Float64s, Int64s
+from stratagem.training.replay import Transition
+from stratagem.training.settings import Settings
+
+
+class Learner:
+    def __init__(self, network: Network, parameters: Float32s, settings: Settings) -> None:
+        self._network, self._settings = network, settings
+        self.parameters, self.target_parameters = snapshot(parameters), snapshot(parameters)
+        self.adam = Adam.start(
+            self.parameters, settings.max_gradient_norm, settings.weight_decay, settings.average_decay
+        )
+        self.rate = settings.learning_rate
+        self.dead_end_cost = settings.dead_end_cost
+        self.updates = 0
+        self._rate_scales = np.ones_like(self.parameters)
+        for name, scales in network.named(self._rate_scales).items():
+            if name.startswith("readout"):
+                scales[:] = settings.readout_rate
+
+    def targets(self, transitions: Sequence[Transition]) -> Float64s:
+        """Each edge's cost, plus nothing at a goal, the penalty at a dead end, and else the target network's
+        best Q of the successor. An edge on a plan gets no more than the plan achieved."""
+        successors = [transition.successor for transition in transitions]
+        is_open = np.array([graph is not None and graph.n_actions > 0 for graph in successors])
+        remaining = np.array([0.0 if graph is None else self.dead_end_cost for graph in successors])
+        graphs = [graph for graph in successors if graph is not None and graph.n_actions > 0]
+        if graphs:
+            values = self._network.forward(self.target_parameters, graphs, record=False)[1]
+            remaining[is_open] = values[:, 0].clip(0, self.dead_end_cost)
+        targets = remaining + [transition.cost for transition in transitions]
+        if self._settings.plan_bounds:
+            return np.minimum(targets, [transition.achieved for transition in transitions])
+        return targets
+
+    def update(self, replayed: Sequence[Transition], planned: Sequence[Transition]) -> float:
+        """One step: regress on all transitions, and rank the `planned`. Returns the loss."""
+        settings, transitions = self._settings, [*replayed, *planned]
+        targets = self.targets(transitions)
+        q, v = self._network.forward(self.parameters, [transition.graph for transition in transitions])
+        ends = np.cumsum([transition.graph.n_actions for transition in transitions])
+        taken = np.array([transition.action for transition in transitions])
+        d_q = np.zeros_like(q)
+        loss = loss_and_gradient(
+            q, ends, taken, targets, len(replayed), float(settings.huber), float(settings.ranking_weight), d_q
+        )
+        gradient = self._network.backward(d_q, np.zeros_like(v))
+        self.adam.step(self.parameters, gradient, self.rate, self._rate_scales)
+        self.updates += 1
+        if self.updates % settings.target_period == 0:
+            self.target_parameters = snapshot(self.parameters)
+        return loss
+
+
+def snapshot(parameters: Float32s) -> Float32s:
+    """A copy that is aligned for the network's vector instructions."""
+    copy = aligned_zeros(1, len(parameters))[0]
+    copy[:] = parameters
+    return copy
+
+
+@kernel
+def loss_and_gradient(
+    q: Float32Rows,
+    ends: Int64s,
+    taken: Int64s,
+    targets: Float64s,
+    first_ranked: int,
+    huber: float,
+    ranking_weight: float,
+    d_q: Float32Rows,
+) -> float:
+    """Graph `i` has the rows of `q` up to `ends[i]`. Adds the gradient to `d_q`."""
+    loss, n_graphs = 0.0, len(ends)
+    for graph in range(n_graphs):
+        first, end = ends[graph - 1] if graph else 0, ends[graph]
+        chosen = first + taken[graph]
+        error = q[chosen, 0] - targets[graph]
+        slope = min(max(error, -huber), huber)
+        loss += slope * (error - slope / 2) / n_graphs
+        d_q[chosen, 0] += slope / n_graphs
+        if graph >= first_ranked:
+            weight, least, total = ranking_weight / (n_graphs - first_ranked), math.inf, 0.0
+            for action in range(first, end):
+                least = min(least, q[action, 0])
+            for action in range(first, end):
+                total += math.exp(least - q[action, 0])
+            loss += weight * (q[chosen, 0] - least + math.log(total))
+            for action in range(first, end):
+                d_q[action, 0] += weight * ((action == chosen) - math.exp(least - q[action, 0]) / total)
+    return loss

@@ -1,0 +1,47 @@
+"""Runs episodes and validations beside the learner. Kernels release the GIL, so threads use all cores."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from stratagem.budget import Budget
+from stratagem.network.architecture import Architecture
+from stratagem.network.network import Network
+
+Outcome = TypeVar("Outcome")
+
+_SECONDS_BETWEEN_CHECKS = 0.05
+
+
+class Searchers:
+    """With one worker, a job runs in the caller's thread as it is submitted."""
+
+    def __init__(self, architecture: Architecture, workers: int, budget: Budget) -> None:
+        self._architecture, self._budget = architecture, Budget(within=budget)
+        self._pool = ThreadPoolExecutor(workers, "searcher") if workers > 1 else None
+        self._own = threading.local()
+
+    def submit(self, job: Callable[[Network, Budget], Outcome]) -> Future[Outcome]:
+        if self._pool:
+            return self._pool.submit(self._run, job)
+        future = Future[Outcome]()
+        future.set_result(self._run(job))
+        return future
+
+    def result(self, future: Future[Outcome]) -> Outcome:
+        """Wait for a job, and still notice limits and Ctrl-C."""
+        while not future.done():
+            self._budget.check()
+            wait([future], _SECONDS_BETWEEN_CHECKS)
+        return future.result()
+
+    def close(self) -> None:
+        self._budget.cancel()
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _run(self, job: Callable[[Network, Budget], Outcome]) -> Outcome:
+        if not hasattr(self._own, "network"):
+            self._own.network = Network(self._architecture)
+        return job(self._own.network, Budget(within=self._budget))

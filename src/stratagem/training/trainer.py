@@ -1,0 +1,231 @@
+"""The training loop. The calling thread owns all state and learns; episodes and validation run beside it.
+
+Jobs get snapshots of the weights, and their results are taken in a fixed order at fixed update counts. So a
+run depends on its seed and its number of workers, and not on timing, until a time limit cuts in.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from stratagem import clock
+from stratagem.budget import Budget
+from stratagem.errors import InputError, LimitError, OutOfMemoryError, OutOfTimeError
+from stratagem.network.model import Model
+from stratagem.network.network import Network
+from stratagem.structs import Float32s
+from stratagem.training.checkpoint import Checkpoint, learner_vectors, restore_learner
+from stratagem.training.curriculum import Curriculum, Entry
+from stratagem.training.episode import Episode, run_episode
+from stratagem.training.learner import Learner, snapshot
+from stratagem.training.problems import Exercise
+from stratagem.training.progress import Progress, Stop
+from stratagem.training.replay import Replay, Transition
+from stratagem.training.searchers import Searchers
+from stratagem.training.settings import Settings
+from stratagem.training.validation import Plateau, Score, validate
+
+_LOSS_DECAY = 0.98
+_SECONDS_BETWEEN_REPORTS = 0.25
+_SECONDS_BETWEEN_SAVES = 2.0
+_MOST_LEARNER_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Listeners:
+    save: Callable[[Model], None]
+    report: Callable[[Progress], None]
+    warn: Callable[[str], None]
+
+
+class Trainer:
+    """One run. It begins with the weights of `model`, and goes on from its checkpoint if it has one."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: Settings,
+        exercises: Sequence[Exercise],
+        held_out: Sequence[Exercise],
+        seed: int,
+        workers: int,
+        budget: Budget,
+        listeners: Listeners,
+    ) -> None:
+        self._model = replace(model, settings=asdict(settings), curve=list(model.curve))
+        """It has the best weights so far."""
+        self._settings, self._held_out, self._budget, self._listeners = settings, held_out, budget, listeners
+        self._checkpoint = replace(Checkpoint(**deepcopy(model.checkpoint)), stopped="")
+        self._rng = np.random.default_rng([seed, self._checkpoint.updates])
+        self._started = clock.now() - self._checkpoint.seconds
+        self._reported = self._saved = clock.now()
+
+        network = Network(model.architecture, min(workers, _MOST_LEARNER_THREADS))
+        self._learner = Learner(network, model.parameters, settings)
+        restore_learner(self._learner, model)
+        self._curriculum, self._replay = Curriculum(exercises, settings), Replay(settings.replay_size)
+        self._updates_due = self._loss = 0.0
+
+        self._searchers = Searchers(model.architecture, workers, budget)
+        self._episodes: deque[tuple[Entry, Future[Episode]]] = deque()
+        self._n_ahead = 2 * (workers - 1)
+        self._validation: tuple[Float32s, Future[Score]] | None = None
+        self._plateau = Plateau(settings.patience)
+        self._last_score = self._kept_score = Score(len(held_out), 0, 0.0)
+
+    def run(self) -> Model:
+        """Train until something stops it, Ctrl-C included, and return the best model."""
+        try:
+            stop = self._train()
+        except LimitError as error:
+            stop = Stop.MEMORY if isinstance(error, OutOfMemoryError) else Stop.TIME_LIMIT
+        except KeyboardInterrupt:
+            stop = Stop.INTERRUPTED
+        finally:
+            self._searchers.close()
+        self._checkpoint.stopped = stop
+        self._listeners.report(self._progress())
+        model = self._save()
+        for entry in self._curriculum.entries:
+            if entry.failures and not entry.best and stop != Stop.INTERRUPTED:
+                self._listeners.warn(f"training found no plan for {entry.exercise.name}")
+        return model
+
+    def _train(self) -> Stop:
+        settings, learner = self._settings, self._learner
+        self._checkpoint.restore_curriculum(self._curriculum, self._model.vocabulary, self._budget)
+        self._start_validation(self._model.parameters)
+        while learner.updates < settings.max_updates:
+            self._budget.check()
+            self._tell()
+            if self._updates_due < 1:
+                self._take_episode()
+                continue
+            self._update()
+            if learner.updates % settings.validation_period == 0:
+                if self._finish_validation() and not self._halve_rate():
+                    return Stop.CONVERGED
+                self._start_validation(snapshot(learner.adam.average))
+        self._finish_validation()
+        self._start_validation(snapshot(learner.adam.average))
+        self._finish_validation()
+        return Stop.MAX_UPDATES
+
+    def _take_episode(self) -> None:
+        """Learn of the oldest episode, while the next ones run."""
+        curriculum, settings = self._curriculum, self._settings
+        while len(self._episodes) <= self._n_ahead:
+            entry = curriculum.draw(self._rng)
+            job = partial(
+                self._explore, entry, snapshot(self._learner.parameters), curriculum.expansions_for(entry)
+            )
+            self._episodes.append((entry, self._searchers.submit(job)))
+        entry, future = self._episodes.popleft()
+        episode = self._searchers.result(future)
+        self._checkpoint.episodes += 1
+        if episode.is_unsolvable:
+            self._drop(entry, "it has no plan")
+        elif episode.plan and not episode.plan.actions:
+            self._drop(entry, "its goal holds from the start")
+        else:
+            curriculum.record(entry, episode)
+            self._learner.dead_end_cost = max(settings.dead_end_cost, 2 * curriculum.longest_plan)
+            transitions = self._sample(episode)
+            self._replay.extend(transitions)
+            self._updates_due += len(transitions) / settings.expansions_per_update
+
+    def _explore(
+        self, entry: Entry, parameters: Float32s, expansions: int, network: Network, within: Budget
+    ) -> Episode:
+        """Runs in a searcher's thread."""
+        task, settings = entry.exercise.task, self._settings
+        budget = Budget(settings.episode_seconds, within=within)
+        try:
+            return run_episode(
+                task, self._model.vocabulary, network, parameters, settings.search_weight, expansions, budget
+            )
+        except OutOfTimeError:
+            within.check()
+            return Episode()
+
+    def _sample(self, episode: Episode) -> list[Transition]:
+        """A longer episode may find a plan, but does not get a larger part of the buffer."""
+        detours = episode.detours
+        if not self._settings.dead_end_targets:
+            detours = [edge for edge in detours if edge.successor and edge.successor.n_actions]
+        kept = self._rng.permutation(len(detours))[: self._settings.episode_expansions]
+        return [detours[index] for index in kept] + (episode.plan.transitions if episode.plan else [])
+
+    def _drop(self, entry: Entry, reason: str) -> None:
+        if entry in self._curriculum.entries:
+            self._curriculum.entries.remove(entry)
+            self._listeners.warn(f"skipping {entry.exercise.name}: {reason}")
+        if not self._curriculum.entries:
+            raise InputError("none of the training problems has a plan to learn from")
+
+    def _update(self) -> None:
+        replayed = self._replay.draw(self._settings.replay_batch, self._rng)
+        loss = self._learner.update(
+            replayed, self._curriculum.draw_from_plans(self._settings.plan_batch, self._rng)
+        )
+        self._loss = _LOSS_DECAY * self._loss + (1 - _LOSS_DECAY) * loss if self._loss else loss
+        self._updates_due -= 1
+
+    def _start_validation(self, parameters: Float32s) -> None:
+        job = partial(validate, self._held_out, self._model.vocabulary, parameters)
+        self._validation = parameters, self._searchers.submit(job)
+
+    def _finish_validation(self) -> bool:
+        """Keep the validated weights if they are among the best. Returns whether training is on a plateau."""
+        assert self._validation
+        parameters, future = self._validation
+        self._last_score = score = self._searchers.result(future)
+        if self._plateau.is_among_best(score):
+            self._model, self._kept_score = replace(self._model, parameters=parameters), score
+        self._model.curve.append(asdict(self._progress()))
+        return self._plateau.is_reached(score, sum(bool(entry.best) for entry in self._curriculum.entries))
+
+    def _halve_rate(self) -> bool:
+        if self._checkpoint.halvings >= self._settings.halvings:
+            return False
+        self._checkpoint.halvings += 1
+        self._learner.rate /= 2
+        return True
+
+    def _tell(self) -> None:
+        if clock.now() > self._reported + _SECONDS_BETWEEN_REPORTS:
+            self._reported = clock.now()
+            self._listeners.report(self._progress())
+        if clock.now() > self._saved + _SECONDS_BETWEEN_SAVES:
+            self._save()
+            self._saved = clock.now()
+
+    def _progress(self) -> Progress:
+        return Progress(
+            seconds=round(clock.now() - self._started, 2),
+            updates=self._learner.updates,
+            episodes=self._checkpoint.episodes,
+            loss=round(self._loss, 4),
+            learning_rate=self._learner.rate,
+            pools=self._curriculum.pools,
+            validation_problems=len(self._held_out),
+            validation_solved=len(self._held_out) - self._last_score.unsolved,
+            validation_cost=self._last_score.cost,
+            best_solved=len(self._held_out) - self._kept_score.unsolved,
+        )
+
+    def _save(self) -> Model:
+        checkpoint, learner = self._checkpoint, self._learner
+        checkpoint.seconds = clock.now() - self._started
+        checkpoint.updates, checkpoint.adam_steps = learner.updates, learner.adam.steps
+        checkpoint.note_curriculum(self._curriculum)
+        model = replace(
+            self._model, checkpoint=dict(vars(checkpoint)), checkpoint_vectors=learner_vectors(learner)
+        )
+        self._listeners.save(model)
+        return model

@@ -1,0 +1,82 @@
+"""Scores weights by their greedy policy on held-out problems, and tells when they have stopped improving."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stratagem.budget import Budget
+from stratagem.network.guide import Guide
+from stratagem.network.network import Network
+from stratagem.network.vocabulary import Vocabulary
+from stratagem.search.evaluators import deferred, goal_count
+from stratagem.search.loop import Outcome, Search
+from stratagem.search.planner import policy_patience
+from stratagem.search.strategy import POLICY
+from stratagem.structs import Float32s
+from stratagem.task.space import StateSpace
+from stratagem.training.problems import Exercise
+
+_NOISE = 0.01
+"""Costs within this share of each other count as equal."""
+_MOST_STEPS = 10
+"""In units of the policy's patience. An estimate that creeps down for ever must not hold validation up."""
+_UNSOLVED_PATIENCE = 3
+"""How much longer to wait while the policy still fails: values take a while to spread before plans change."""
+
+
+class Score(NamedTuple):
+    """Lower is better, field by field."""
+
+    unsolved: int
+    unmet_goals: int
+    """The fewest that the policy left on each unsolved problem, summed."""
+    cost: float
+    """Of the plans found."""
+
+    def beats(self, other: "Score") -> bool:
+        return self._replace(cost=self.cost * (1 + _NOISE)) < other
+
+
+def validate(
+    exercises: Sequence[Exercise],
+    vocabulary: Vocabulary,
+    parameters: Float32s,
+    network: Network,
+    budget: Budget,
+) -> Score:
+    unsolved, unmet_goals, cost = 0, 0, 0.0
+    for exercise in exercises:
+        space = StateSpace(exercise.task, budget, merge_twins=True)
+        evaluators = [Guide(network, parameters, vocabulary, space), deferred(goal_count(space), 1)]
+        search, patience = Search(space, POLICY, evaluators), policy_patience(exercise.task)  # type: ignore[arg-type]
+        if search.run(_MOST_STEPS * patience, patience) == Outcome.SOLVED:
+            cost += float(search.g[search.state])
+        else:
+            unsolved += 1
+            unmet_goals += int(search.best_values[1])
+    return Score(unsolved, unmet_goals, cost)
+
+
+@dataclass
+class Plateau:
+    """Counts validations since anything improved: the score, or the number of problems with a plan."""
+
+    patience: int
+    best: Score | None = None
+    n_planned: int = 0
+    waited: int = 0
+
+    def is_among_best(self, score: Score) -> bool:
+        """Of equal scores the later wins, as it has seen more."""
+        return self.best is None or not self.best.beats(score)
+
+    def is_reached(self, score: Score, n_planned: int) -> bool:
+        self.waited += 1
+        if self.best is None or score.beats(self.best):
+            self.best, self.waited = score, 0
+        if n_planned > self.n_planned:
+            self.n_planned, self.waited = n_planned, 0
+        if self.waited < self.patience * (_UNSOLVED_PATIENCE if self.best.unsolved else 1):
+            return False
+        self.waited = 0
+        return True
