@@ -38,7 +38,7 @@ def make_problem(
     *,
     has_metric: bool | None = None,
 ) -> Problem:
-    """A problem, checked as a file would be. The items of `goal` must all hold.
+    """A problem, checked as `check_files` would. The items of `goal` must all hold.
 
     `init` gives a function its value with `("=", ("distance", "a", "b"), 2.5)`. By default the problem
     minimises `total-cost` if any action has a cost.
@@ -58,10 +58,12 @@ def revise_problem(
     init: Expressions | None = None,
     goal: Expressions | None = None,
     name: str | None = None,
+    check_types: bool = True,
 ) -> Problem:
     """A problem with the same domain and objects, and a new initial state, goal or name.
 
     `init` replaces all atoms, the static ones too. Functions keep the values that it does not give anew.
+    Without `check_types`, an atom's objects need not have the types that its predicate declares.
     """
     if name is not None:
         problem = replace(problem, name=_word(name, "<name>").lower())
@@ -70,12 +72,15 @@ def revise_problem(
         top = source.parse(runs_in=":init")
         if len(top) > 1:
             raise source.error("a closing parenthesis before this has no opening one", top, 1)
-        reader = InitReader(ConditionReader(source, problem.domain, problem.objects))
+        reader = InitReader(ConditionReader(source, problem.domain, problem.objects, check_types))
         reader.read(source.group(top, 0, "atoms"), 1)
         problem = replace(problem, init=reader.finish(), values={**problem.values, **reader.values})
     if goal is not None:
         source = Source(_spell_all(goal, "<goal>"), "<goal>")
-        top, conditions = source.parse(), ConditionReader(source, problem.domain, problem.objects)
+        top, conditions = (
+            source.parse(),
+            ConditionReader(source, problem.domain, problem.objects, check_types),
+        )
         parts = (source.group(top, index, "a condition in parentheses") for index in range(len(top)))
         problem = replace(problem, goal=conjoin(conditions.formula(part, NO_VARIABLES) for part in parts))
     return problem

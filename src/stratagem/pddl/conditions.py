@@ -6,8 +6,21 @@ from typing import NamedTuple
 
 from stratagem.errors import PDDLError
 from stratagem.pddl.declarations import NUMBER, read_variables
-from stratagem.pddl.messages import quote, unknown, wrong_arity
-from stratagem.pddl.model import EQUALS, TRUE, And, Atom, Domain, Exists, Forall, Formula, Not, Or, Variable
+from stratagem.pddl.messages import quote, unknown, wrong_arity, wrong_type
+from stratagem.pddl.model import (
+    EQUALS,
+    ROOT_TYPE,
+    TRUE,
+    And,
+    Atom,
+    Domain,
+    Exists,
+    Forall,
+    Formula,
+    Not,
+    Or,
+    Variable,
+)
 from stratagem.pddl.sexpr import Group, Source
 
 MAX_NESTING = 100
@@ -68,7 +81,20 @@ def operands(source: Source, group: Group, what: str) -> Iterator[Group]:
 
 
 class ConditionReader:
-    def __init__(self, source: Source, domain: Domain, objects: Mapping[str, tuple[str, ...]]) -> None:
+    """With `check_types`, an argument that can never have the declared type is an error.
+
+    The meaning of such an atom is clear, so by default it passes unless errors are being collected.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        domain: Domain,
+        objects: Mapping[str, tuple[str, ...]],
+        check_types: bool = False,
+    ) -> None:
+        self.check_types = check_types or source.errors is not None
+        self._may_have_lost_types = bool(source.errors)
         self.source = source
         self.domain = domain
         self.objects = objects
@@ -83,6 +109,8 @@ class ConditionReader:
     def _formula(self, group: Group, scope: Scope, depth: int) -> Formula:
         self.check_depth(group, depth)
         head = group.head
+        if head in self.domain.predicates:
+            return self.atom(group, scope)
         if head in ("and", "or"):
             parts = []
             for part in operands(self.source, group, "a condition in parentheses"):
@@ -145,7 +173,24 @@ class ConditionReader:
                 raise self.source.error(f"{quote(head)} is not allowed here", group)
             if head.startswith(":"):
                 raise self.source.error(f"a closing parenthesis is missing before {quote(head)}", group)
-        return Atom(intern(self.symbol(group, kind, declared)), self._terms(group, scope))
+        atom = Atom(intern(self.symbol(group, kind, declared)), self._terms(group, scope))
+        if self.check_types and len(parameters := declared[atom.predicate]) == len(atom.args):
+            for position, parameter in enumerate(parameters):
+                self._check_type(group, position, parameter.types, scope)
+        return atom
+
+    def _check_type(self, group: Group, position: int, wanted: tuple[str, ...], scope: Scope) -> None:
+        term, domain = str(group[position + 1]), self.domain
+        if term in scope.variables:
+            types = scope.variables[term].types
+            if any(not domain.subtypes[a].isdisjoint(domain.subtypes[b]) for a in types for b in wanted):
+                return
+        else:
+            types = self.objects.get(term, wanted)
+            if domain.fits(types, wanted) or (types == (ROOT_TYPE,) and self._may_have_lost_types):
+                return
+        cause = wrong_type(group.head, position, wanted, term, types)
+        self.source.report(self.source.error(cause, group, position + 1))
 
     def _equality(self, group: Group, scope: Scope) -> Atom:
         if any(isinstance(x, Group) or (x not in self.objects and NUMBER.fullmatch(x)) for x in group):
@@ -156,8 +201,9 @@ class ConditionReader:
 
     def _terms(self, group: Group, scope: Scope) -> tuple[str, ...]:
         terms = []
-        for index in range(1, len(group)):
-            term = self.source.word(group, index, "an object or a variable")
+        for index, term in enumerate(group[1:], 1):
+            if not isinstance(term, str):
+                raise self.source.expected("an object or a variable", group, index)
             if term in scope.variables:
                 term = scope.variables[term].name
             elif term not in self.objects:

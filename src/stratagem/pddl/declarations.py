@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from stratagem.errors import PDDLError
-from stratagem.pddl.messages import quote, shorten, unknown
+from stratagem.pddl.messages import nearest, quote, shorten, unknown
 from stratagem.pddl.model import ROOT_TYPE, Domain, Variable
 from stratagem.pddl.sexpr import Group, Source
 
 Sections = Mapping[str, list[Group]]
 """The sections with each keyword, in order. A keyword that the file lacks has none."""
 
+MAX_COST = 10**15
+"""Floats hold whole numbers exactly up to about nine times this."""
 NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]++)?")
 _UNSUPPORTED_SECTIONS = {
     ":durative-action": "durative actions",
@@ -27,6 +29,7 @@ _UNSUPPORTED_SECTIONS = {
     ":extends": "domain extensions",
     ":safety": "safety constraints",
     ":goal-reward": "rewards",
+    ":sensor": "sensors",
 }
 
 
@@ -59,13 +62,20 @@ def read_definition(source: Source, kind: str, keywords: Collection[str]) -> tup
             keyword = source.word(section, 0, "the keyword of a section")
             if keyword in _UNSUPPORTED_SECTIONS:
                 raise source.unsupported(f"{_UNSUPPORTED_SECTIONS[keyword]} ({keyword})", section)
-            if keyword not in keywords:
-                raise source.error(unknown("section", keyword, keywords), section)
-            sections[keyword].append(section)
+            sections[known_keyword(source, section, 0, "section", keywords)].append(section)
     for section in sections[":requirements"]:
         for index in range(1, len(section)):
             source.word(section, index, "a requirement or a closing parenthesis")
     return name, define, sections
+
+
+def known_keyword(source: Source, group: Group, index: int, kind: str, keywords: Collection[str]) -> str:
+    """The keyword at `index`. After a typo is reported, reading goes on as if it had been put right."""
+    keyword = source.word(group, index, f"a {kind}")
+    if keyword not in keywords:
+        source.report(source.error(unknown(kind, keyword, keywords), group, index))
+        return nearest(keyword, keywords) or keyword
+    return keyword
 
 
 def read_typed_list(
@@ -108,7 +118,8 @@ def read_variables(
     variables, names = [], set()
     for index, name, types in read_typed_list(source, group, first, known_types):
         if name[0] != "?" or name == "?":
-            raise source.expected("a variable such as '?x'", group, index)
+            source.report(source.expected("a variable such as '?x'", group, index))
+            name = f"?{name}"
         if distinct and name in names:
             source.report(source.error(f"the variable {quote(name)} is declared twice", group, index))
         names.add(name)
@@ -140,4 +151,6 @@ def read_number(source: Source, group: Group, index: int, is_cost: bool) -> floa
         raise source.expected("a finite number", group, index)
     if is_cost and number < 0:
         raise source.error(f"the cost {shorten(word)} is negative", group, index)
+    if is_cost and number > MAX_COST:
+        raise source.error(f"the cost {shorten(word)} is above the limit of {MAX_COST:,}", group, index)
     return number

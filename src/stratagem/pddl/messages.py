@@ -8,6 +8,8 @@ _MOST_CANDIDATES = 500
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -19,14 +21,20 @@ def quote(name: str) -> str:
     return f"'{shorten(name)}'"
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """Say that `name` is unknown, and suggest the nearest known name."""
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` may be a typo for. Of very many, only its neighbours in order are tried."""
     from difflib import get_close_matches  # only errors pay for this import
 
     candidates = sorted(other for other in known if len(other) <= _LONGEST_TEXT)
     first = max(0, min(bisect(candidates, name) - _MOST_CANDIDATES // 2, len(candidates) - _MOST_CANDIDATES))
-    nearest = get_close_matches(name[:_LONGEST_TEXT], candidates[first : first + _MOST_CANDIDATES], n=1)
-    return f"unknown {kind} {quote(name)}" + (f"; did you mean {quote(nearest[0])}?" if nearest else "")
+    close = get_close_matches(name[:_LONGEST_TEXT], candidates[first : first + _MOST_CANDIDATES], n=1)
+    return close[0] if close else None
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is unknown, and suggest the nearest known name."""
+    meant = nearest(name, known)
+    return f"unknown {kind} {quote(name)}" + (f"; did you mean {quote(meant)}?" if meant else "")
 
 
 def wrong_arity(name: str, wanted: int, given: int) -> str:

@@ -88,9 +88,9 @@ def validate_plan(
     poll: Poll | None = None,
 ) -> Validation:
     """Check that the plan reaches the goal from `state`, by default the initial state."""
-    simulator = Simulator(revise_problem(problem, init=state), poll=poll)
+    simulator = _simulator_at(problem, state, poll)
     costs = []
-    for step, action in enumerate(map(as_action, plan), 1):
+    for step, action in enumerate(plan, 1):
         try:
             costs.append(simulator.apply(action))
         except InputError as error:
@@ -106,11 +106,23 @@ def validate_plan(
 
 
 def trace_plan(
-    problem: Problem, plan: Iterable[Action | str], state: Expressions | None = None
+    problem: Problem,
+    plan: Iterable[Action | str],
+    state: Expressions | None = None,
+    *,
+    poll: Poll | None = None,
 ) -> Iterator[Transition]:
     """The state and cost after each step. A step that cannot be applied raises `InputError`."""
-    simulator = Simulator(revise_problem(problem, init=state))
+    simulator = _simulator_at(problem, state, poll)
     cost = 0.0
-    for action in map(as_action, plan):
-        cost += simulator.apply(action)
+    for step, action in enumerate(map(as_action, plan), 1):
+        try:
+            cost += simulator.apply(action)
+        except InputError as error:
+            raise InputError(f"step {step}: {error}") from None
         yield Transition(Step(action), simulator.state, cost)
+
+
+def _simulator_at(problem: Problem, state: Expressions | None, poll: Poll | None) -> Simulator:
+    # The effects of a loosely typed domain may give atoms whose objects lack the declared types.
+    return Simulator(revise_problem(problem, init=state, check_types=False), poll=poll)

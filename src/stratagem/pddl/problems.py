@@ -6,7 +6,17 @@ from stratagem.errors import PDDLError
 from stratagem.pddl.conditions import NO_VARIABLES, ConditionReader
 from stratagem.pddl.declarations import Sections, read_definition, read_number, read_objects
 from stratagem.pddl.messages import quote
-from stratagem.pddl.model import EQUALS, TOTAL_COST, TRUE, Atom, Domain, Formula, GroundAtom, Problem
+from stratagem.pddl.model import (
+    EQUALS,
+    TOTAL_COST,
+    TRUE,
+    Atom,
+    Domain,
+    Formula,
+    GroundAtom,
+    Problem,
+    Variable,
+)
 from stratagem.pddl.sexpr import FilePath, Group, Poll, Run, Source
 from stratagem.pddl.writer import format_action
 
@@ -113,10 +123,17 @@ class InitReader:
             if set(map(len, table)) != {len(parameters) + 1}:
                 return False
             _, *columns = zip(*table, strict=True)
-            if not all(self.conditions.objects.keys() >= set(column) for column in columns):
+            if not all(map(self._may_stand_for, parameters, map(set, columns))):
                 return False
         self._atoms.update(dict.fromkeys(atoms))
         return True
+
+    def _may_stand_for(self, parameter: Variable, names: set[str]) -> bool:
+        objects = self.conditions.objects
+        if not objects.keys() >= names:
+            return False
+        types = {objects[name] for name in names} if self.conditions.check_types else ()
+        return all(self.domain.fits(own, parameter.types) for own in types)
 
     def _read_one(self, group: Group) -> None:
         if group.head == EQUALS:

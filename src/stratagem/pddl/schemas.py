@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from stratagem.errors import PDDLError
 from stratagem.pddl.conditions import NO_VARIABLES, ConditionReader, Scope, operands
-from stratagem.pddl.declarations import read_number, read_variables
+from stratagem.pddl.declarations import known_keyword, read_number, read_variables
 from stratagem.pddl.formulas import conjoin, quantified_names
-from stratagem.pddl.messages import quote, unknown
+from stratagem.pddl.messages import quote
 from stratagem.pddl.model import TOTAL_COST, TRUE, Atom, Effect, Formula, Schema, Variable
 from stratagem.pddl.sexpr import Group, Source
 
@@ -36,8 +36,7 @@ def _read_fields(source: Source, section: Group) -> dict[str, Group]:
         )
         if key in _UNSUPPORTED_FIELDS:
             raise source.unsupported(f"{_UNSUPPORTED_FIELDS[key]} ({key})", section, index)
-        if key not in _FIELDS:
-            raise source.error(unknown("keyword", key, _FIELDS), section, index)
+        key = known_keyword(source, section, index, "keyword", _FIELDS)
         if key in fields:
             raise source.error(f"{quote(key)} is given twice", section, index)
         fields[key] = source.group(section, index + 1, f"a parenthesis after {quote(key)}")

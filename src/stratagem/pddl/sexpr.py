@@ -141,7 +141,7 @@ class Source:
                 group += token[0].split()
             position = token.end()
         if parents:
-            raise self.error("this parenthesis is never closed", _unclosed(group))
+            raise self._missing_parenthesis([*parents, group][1], group)
         return group
 
     def line(self, group: Group, index: int | None = None) -> int:
@@ -210,6 +210,24 @@ class Source:
         line = self._line_at(offset)
         return kind(cause, self.name, line, shorten(self._lines[line - 1].strip().replace("\t", " ")))
 
+    def _missing_parenthesis(self, outermost: Group, innermost: Group) -> PDDLError:
+        """Blame the first group that has swallowed a keyword, else the last that is open at the end."""
+        stack = [(outermost, index) for index in reversed(range(len(outermost)))]
+        while stack:
+            self.tick()
+            parent, index = stack.pop()
+            if isinstance(item := parent[index], Group):
+                keyword, belongs = item.head, parent is outermost
+                stack += [(item, at) for at in range(len(item) - 1, 0, -1)]
+            else:
+                keyword, belongs = item, parent is outermost or parent.head.startswith(":")
+            if keyword.startswith(":") and not belongs:
+                line = self.line(parent, index)
+                return self.error(
+                    f"this parenthesis is not closed before {quote(keyword)} on line {line}", parent
+                )
+        return self.error("this parenthesis is never closed", innermost)
+
     def _stray_parenthesis(self, top: Group, offset: int) -> PDDLError:
         cause = "this closing parenthesis has no opening one"
         if len(top) > 1 and isinstance(top[0], Group) and top[0].head == "define":
@@ -233,11 +251,3 @@ class Source:
 
 def _too_large(name: str) -> PDDLError:
     return PDDLError(f"the file is larger than the limit of {MAX_CHARACTERS >> 20} MiB", name)
-
-
-def _unclosed(group: Group) -> Group:
-    """The likely culprit when `group` is still open at the end: a section that swallowed the next one."""
-    for section in group:
-        if isinstance(section, Group) and any(isinstance(x, Group) and x.head[:1] == ":" for x in section):
-            return section
-    return group

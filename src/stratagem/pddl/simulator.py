@@ -21,6 +21,7 @@ from stratagem.pddl.model import (
 )
 from stratagem.pddl.queries import Query
 from stratagem.pddl.sexpr import Poll
+from stratagem.pddl.step import as_action
 from stratagem.pddl.writer import format_action, format_formula
 
 
@@ -78,21 +79,21 @@ class Simulator:
                 formula = substitute(formula.part, {name: query.values[at] for name, at in slots.items()})
         return formula
 
-    def is_applicable(self, action: Action) -> bool:
-        operator = self._bind(action)
+    def is_applicable(self, action: Action | str) -> bool:
+        operator = self._bind(as_action(action))
         return operator is not None and operator.precondition() and operator.cost() is not None
 
-    def apply(self, action: Action) -> float:
+    def apply(self, action: Action | str) -> float:
         """Apply the action and return its cost. If it is not applicable, raise `InputError`."""
-        operator = self._bind(action)
+        operator = self._bind(action := as_action(action))
         if operator is None or not operator.precondition() or (cost := operator.cost()) is None:
             raise InputError(f"{shorten(format_action(action))} cannot be applied: {self.why_not(action)}")
         operator.apply()
         return cost
 
-    def why_not(self, action: Action) -> str | None:
+    def why_not(self, action: Action | str) -> str | None:
         """Why the action is not applicable, or None if it is."""
-        if (mistake := self.mistake_in(action)) is not None:
+        if (mistake := self.mistake_in(action := as_action(action))) is not None:
             return mistake
         if (condition := self.false_precondition(action)) is not None:
             return f"the precondition {format_formula(condition)} is false"
@@ -101,9 +102,9 @@ class Simulator:
         missing = (term for term in operator.cost_terms() if term not in self.problem.values)
         return next((f"its cost {format_action(term)} has no value" for term in missing), None)
 
-    def false_precondition(self, action: Action) -> Formula | None:
+    def false_precondition(self, action: Action | str) -> Formula | None:
         """The part of a well-formed action's precondition that is false, if any."""
-        operator = self._bind(action)
+        operator = self._bind(action := as_action(action))
         if operator is None or operator.precondition():
             return None
         schema = self._schemas[action[0]]
