@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from stratagem.network.architecture import Architecture
+from stratagem.network.batch import SPAN
 from stratagem.network.network import Network
 from stratagem.network.optimizer import Adam
 from tests.network import reference
@@ -95,6 +96,44 @@ def test_each_tensors_gradient_is_right_when_symmetric_nodes_tie(architecture):
     star = make_graph(network.architecture, tables, [1] * 5, n_actions=4)
     assert len(set(network.score(parameters, star)[0].ravel())) == 1
     assert_gradient_matches_differences(rng, network, parameters, [star], lambda name: name)
+
+
+def forest(rng, architecture, n_objects):
+    """A few short paths, with marks and features that repeat, so that nodes stay alike for some layers."""
+    links = [[node, node + 1] for node in range(n_objects - 1) if rng.random() < 0.7]
+    marks = rng.integers(n_objects, size=(2, 1))
+    actions = [[n_objects + action, rng.integers(n_objects)] for action in range(4)]
+    features = rng.random((n_objects + 4, architecture.n_features)) < 0.05
+    return make_graph(architecture, [marks, links, actions], rng.integers(1, 3, n_objects), 4, features)
+
+
+@pytest.mark.parametrize("architecture", SETTINGS)
+def test_nodes_that_are_alike_within_and_across_graphs_lose_nothing(architecture):
+    rng, network, parameters = start(dataclasses.replace(architecture, arities=(1, 2, 2), layers=3))
+    graphs = [forest(rng, network.architecture, n_objects) for n_objects in (4, 4, 9, 30)]
+    graphs.append(graphs[2])
+    for record in (True, False):
+        assert_close(
+            network.forward(parameters, graphs, record), reference.forward(network, parameters, graphs)
+        )
+    assert_gradient_matches_differences(rng, network, parameters, graphs, lambda name: name.split(".")[0])
+
+
+@pytest.mark.parametrize("aggregation", ["max", "smooth_max"])
+def test_relations_of_several_spans(aggregation):
+    rng, network, parameters = start(Architecture((1, 3), 1, 16, 2, 32, aggregation))
+    tables = [rng.integers(300, size=(SPAN + 70, 1)), rng.integers(300, size=(SPAN, 3))]
+    graphs = [make_graph(network.architecture, tables, [1] * 290, 10, rng.integers(40, size=(300, 1)) / 40)]
+    assert_close(network.score(parameters, graphs[0]), reference.score(network, parameters, graphs[0]))
+    assert_gradient_matches_differences(rng, network, parameters, graphs, lambda name: name.split(".")[0])
+
+
+def test_a_pass_that_overflows_leaves_no_trace():
+    rng, network, parameters = start(DEFAULT)
+    graphs = mixed_graphs(rng, DEFAULT)
+    expected = network.backward(*network.forward(parameters, graphs))
+    assert np.isnan(network.backward(*network.forward(parameters * 1e30, graphs))).any()
+    np.testing.assert_array_equal(network.backward(*network.forward(parameters, graphs)), expected)
 
 
 @pytest.mark.parametrize("architecture", [DEFAULT, PAPER, dataclasses.replace(DEFAULT, n_features=2)])

@@ -16,7 +16,7 @@ from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from stratagem.jit import kernel
-from stratagem.network.vectors import FLOATS, LANES, emit_intrinsic, emit_maximum, emit_splat
+from stratagem.network.vectors import FLOATS, LANES, emit_intrinsic, emit_maximum, emit_splat, store
 from stratagem.structs import Float32Rows
 
 RELU, LINEAR = 0.0, -np.inf
@@ -40,6 +40,13 @@ def window(memory: NDArray[Any], start: int, n_rows: int, n_columns: int) -> NDA
 def rows(matrix: NDArray[Any], first: int, count: int) -> NDArray[Any]:
     """Like `window`, for whole rows."""
     return matrix[first : first + count]
+
+
+@kernel
+def fill(matrix: Float32Rows, value: float) -> None:
+    """For a matrix with a multiple of 16 columns."""
+    for cell in range(0, matrix.size, LANES):
+        store(window(matrix, cell, 1, LANES), 0, 0, value)
 
 
 @kernel

@@ -1,96 +1,176 @@
 """One round of messages: each atom sends one to each of its arguments, and a node keeps their maximum.
 
-Atoms go through their relation's perceptron in blocks, so memory does not grow with their number. The
-backward pass recomputes hidden layers, and under a hard maximum only for atoms that won some cell. Of equal
-messages the first wins: symmetric atoms are the same function of the parameters, so any one of them gives
-the true gradient. Without features the first round starts from zeros, and one atom speaks for its relation.
+A relation is handled in *spans* of atoms. Atoms whose arguments have the same classes are of one *kind*, and
+share their messages. A class in one position is a *source*, and is multiplied by that position's input
+weights once, however many kinds have it there.
+
+Of equal messages the first takes the gradient: symmetric atoms are the same function of the parameters, so
+any one of them gives the true gradient.
 """
 
 import numpy as np
+from numba import boolean
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from stratagem.jit import kernel
 from stratagem.network.architecture import HIDDEN_BIAS, INPUT, N_PARTS, OUTPUT, OUTPUT_BIAS, tensor
-from stratagem.network.batch import BLOCK, Batch, Scratch, first_row, states_at
-from stratagem.network.matrices import LINEAR, RELU, multiply, rows, window
-from stratagem.network.perceptrons import perceptron_backward
-from stratagem.network.vectors import LANES, add_to, exp, load, maximum, splat, store, total, where
-from stratagem.structs import Float32Rows
+from stratagem.network.batch import BLOCK, SPAN, Batch, Scratch, embeddings_at, level, states_at
+from stratagem.network.groups import group
+from stratagem.network.matrices import LINEAR, RELU, fill, multiply, rows, window
+from stratagem.network.nodes import EMPTY
+from stratagem.network.perceptrons import bias_backward, linear_backward, transpose
+from stratagem.network.vectors import LANES, add_to, bits, exp, load, maximum, store, where
+from stratagem.structs import Float32Rows, Int32Rows
 
 SHARPNESS = 12.0
 """The smooth maximum is log(sum(exp(SHARPNESS * x))) / SHARPNESS."""
 _LEAST_EXPONENT = -20.0
 """Smaller shares of a smooth maximum are lost in rounding anyway, and would breed slow denormal numbers."""
+_EVERY_LANE = (1 << LANES) - 1
 
 
 @kernel
-def _gather(scratch: Scratch, batch: Batch, layer: int, relation: int, count: int) -> None:
-    """Compute the arguments and hidden layer of the atoms at `scratch.block_starts`."""
-    layout, slots, starts = scratch.layout, batch.slots, scratch.block_starts
-    arity, width, states = layout.arities[relation], layout.width, states_at(batch, layer)
-    arguments = window(scratch.arguments, 0, count, arity * width)
-    for position in range(arity):
-        for column in range(0, width, LANES):
-            for atom in range(count):
-                embedding = load(states, slots[np.uint64(starts[atom] + position)], column)
-                store(arguments, atom, position * width + column, embedding)
-    weights = tensor(layout, scratch.parameters, relation * N_PARTS + INPUT)
-    bias = tensor(layout, scratch.parameters, relation * N_PARTS + HIDDEN_BIAS)
-    multiply(window(scratch.atom_hidden, 0, count, bias.shape[1]), arguments, weights, bias, RELU)
+def send_messages(scratch: Scratch, batch: Batch, layer: int, part: int, n_parts: int) -> None:
+    """Fill `scratch.inboxes` from one part of each relation's atoms."""
+    fill(rows(scratch.inboxes, 0, batch.n_nodes), EMPTY)
+    for relation in range(len(scratch.layout.arities)):
+        first, arity = batch.first_slots[relation], scratch.layout.arities[relation]
+        if first == batch.first_slots[relation + 1]:
+            continue
+        n_atoms, step = (batch.first_slots[relation + 1] - first) // arity, SPAN // arity + 1
+        end = n_atoms * (part + 1) // n_parts
+        for top in range(n_atoms * part // n_parts, end, step):
+            _send_span(scratch, batch, layer, relation, first + top * arity, min(step, end - top))
 
 
-@kernel(inline=True)
-def _compute_messages(scratch: Scratch, relation: int, count: int) -> None:
-    weights = tensor(scratch.layout, scratch.parameters, relation * N_PARTS + OUTPUT)
-    bias = tensor(scratch.layout, scratch.parameters, relation * N_PARTS + OUTPUT_BIAS)
-    hidden = window(scratch.atom_hidden, 0, count, len(weights))
-    multiply(window(scratch.messages, 0, count, bias.shape[1]), hidden, weights, bias, LINEAR)
-
-
-@kernel(inline=True)
-def _project(scratch: Scratch, batch: Batch, layer: int, relation: int) -> None:
-    """Apply a binary relation's input weights once per node and position, rather than once per atom."""
-    layout, n_nodes = scratch.layout, batch.n_nodes
-    weights = tensor(layout, scratch.parameters, relation * N_PARTS + INPUT)
-    start = tensor(layout, scratch.parameters, relation * N_PARTS + HIDDEN_BIAS)
-    for position in range(2):
-        out = window(scratch.projections, position * n_nodes * weights.shape[1], n_nodes, weights.shape[1])
-        multiply(
-            out, states_at(batch, layer), rows(weights, position * layout.width, layout.width), start, LINEAR
-        )
-        start = layout.zeros
-
-
-@kernel(inline=True)
-def _add_projections(scratch: Scratch, batch: Batch, relation: int, start: int, count: int) -> None:
-    n_hidden, n_nodes = scratch.layout.tensors[relation * N_PARTS + INPUT, 2], batch.n_nodes
-    projections = window(scratch.projections, 0, 2 * n_nodes, n_hidden)
-    hidden, pairs = window(scratch.atom_hidden, 0, count, n_hidden), window(batch.slots, start, count, 2)
-    for column in range(0, n_hidden, LANES):
-        for atom in range(count):
-            both = load(projections, pairs[atom, 0], column) + load(
-                projections, n_nodes + pairs[atom, 1], column
+@kernel
+def send_messages_backward(scratch: Scratch, batch: Batch, layer: int) -> None:
+    """Carry the right half of `scratch.d_states` back to the gradient and to `scratch.d_embeddings`."""
+    for relation in range(len(scratch.layout.arities)):
+        first, arity = batch.first_slots[relation], scratch.layout.arities[relation]
+        n_atoms, step = (batch.first_slots[relation + 1] - first) // arity, SPAN // arity + 1
+        for top in range(0, n_atoms, step):
+            _send_span_backward(
+                scratch, batch, layer, relation, first + top * arity, min(step, n_atoms - top)
             )
-            store(hidden, atom, column, maximum(both, 0.0))
 
 
 @kernel
-def _aggregate(
-    scratch: Scratch, batch: Batch, layer: int, arity: int, start: int, count: int, inboxes: Float32Rows
-) -> None:
-    """Merge the messages of `count` atoms, whose slots begin at `start`, into the right half of `inboxes`."""
-    width, nodes = scratch.layout.width, window(batch.slots, start, count, arity)
-    winners = rows(batch.winners, first_row(batch, layer, batch.n_nodes), batch.n_nodes)
-    smooth, record = scratch.layout.smooth, batch.record
-    step = 0 if _is_uniform(batch, layer) else arity
-    messages = window(scratch.messages, 0, BLOCK * arity, width)
+def finish_gradient(scratch: Scratch) -> None:
+    """Move `scratch.d_transposed` into the gradient."""
+    for relation in range(len(scratch.layout.arities)):
+        start = scratch.layout.tensors[relation * N_PARTS + OUTPUT, 0]
+        if scratch.is_transposed[start // LANES]:
+            d_weights = tensor(scratch.layout, scratch.gradient, relation * N_PARTS + OUTPUT)
+            d_transposed = window(scratch.d_transposed, start, d_weights.shape[1], len(d_weights))
+            for row in range(len(d_weights)):
+                for column in range(len(d_transposed)):
+                    d_weights[row, column] += d_transposed[column, row]
+            fill(d_transposed, 0.0)
+
+
+@kernel
+def _find_kinds(scratch: Scratch, batch: Batch, layer: int, nodes: Int32Rows) -> int:
+    """Describe the span with these nodes in `scratch`, and count its kinds."""
+    (n_atoms, arity), classes = nodes.shape, batch.classes[level(batch, layer)]
+    keys, sources = window(scratch.keys, 0, n_atoms, arity), window(scratch.sources, 0, n_atoms, arity)
     for position in range(arity):
-        for atom in range(count):
-            node = nodes[atom, position]
+        for atom in range(n_atoms):
+            keys[atom, position] = classes[np.uint32(nodes[atom, position])]
+    examples, last_sources, source_classes = scratch.examples, scratch.last_sources, scratch.source_classes
+    n_kinds, n_sources = group(scratch.grouper, keys, boolean(False), scratch.kinds, examples), 0
+    for position in range(arity):
+        first = n_sources
+        for kind in range(n_kinds):
+            key = np.uint32(keys[np.uint32(examples[kind]), position])
+            source = last_sources[key]
+            if not (first <= source < n_sources and source_classes[source] == key):
+                source = last_sources[key] = n_sources
+                source_classes[source] = key
+                n_sources += 1
+            sources[kind, position] = source
+        scratch.first_sources[position + 1] = n_sources
+    return n_kinds
+
+
+@kernel
+def _gather(scratch: Scratch, batch: Batch, layer: int, first: int, count: int) -> Float32Rows:
+    """The embeddings of a block of sources."""
+    embeddings, classes = embeddings_at(batch, layer), scratch.source_classes
+    arguments = rows(scratch.arguments, 0, count)
+    for column in range(0, arguments.shape[1], LANES):
+        for row in range(count):
+            store(arguments, row, column, load(embeddings, classes[np.uint64(first + row)], column))
+    return arguments
+
+
+@kernel(inline=True)
+def _recorded_at(batch: Batch, layer: int, start: int) -> int:
+    """The cell at which the record of the span from the slot `start` begins."""
+    return (layer * batch.first_slots[-1] + start) * batch.layout.width
+
+
+@kernel(inline=True)
+def _send_span(scratch: Scratch, batch: Batch, layer: int, relation: int, start: int, n_atoms: int) -> None:
+    layout, parameters, perceptron = scratch.layout, scratch.parameters, relation * N_PARTS
+    arity, width, n_hidden = layout.arities[relation], layout.width, layout.tensors[perceptron + INPUT, 2]
+    nodes = window(batch.slots, start, n_atoms, arity)
+    n_kinds = _find_kinds(scratch, batch, layer, nodes)
+
+    projections = window(scratch.projections, 0, scratch.first_sources[arity], n_hidden)
+    bias = tensor(layout, parameters, perceptron + HIDDEN_BIAS)
+    for position in range(arity):
+        weights = rows(tensor(layout, parameters, perceptron + INPUT), position * width, width)
+        end = scratch.first_sources[position + 1]
+        for top in range(scratch.first_sources[position], end, BLOCK):
+            arguments = _gather(scratch, batch, layer, top, min(BLOCK, end - top))
+            multiply(rows(projections, top, len(arguments)), arguments, weights, bias, LINEAR)
+        bias = layout.zeros
+
+    weights = tensor(layout, parameters, perceptron + OUTPUT)
+    bias, cell = tensor(layout, parameters, perceptron + OUTPUT_BIAS), _recorded_at(batch, layer, start)
+    messages = window(scratch.messages, 0, n_kinds, arity * width)
+    if batch.record:
+        messages = window(batch.messages, cell, n_kinds, arity * width)
+    for top in range(0, n_kinds, BLOCK):
+        count = min(BLOCK, n_kinds - top)
+        hidden = window(scratch.hidden, 0, count, n_hidden)
+        if batch.record:
+            hidden = window(batch.atom_hidden, cell + top * n_hidden, count, n_hidden)
+        _add_projections(hidden, projections, window(scratch.sources, top * arity, count, arity))
+        multiply(rows(messages, top, count), hidden, weights, bias, LINEAR)
+    _aggregate(scratch, nodes, messages)
+
+
+@kernel
+def _add_projections(hidden: Float32Rows, projections: Float32Rows, sources: Int32Rows) -> None:
+    last = sources.shape[1] - 1
+    for position in range(min(1, last), last + 1):
+        floor = RELU if position == last else LINEAR
+        for row in range(len(hidden)):
+            first, source = sources[row, 0], sources[row, position]
+            for column in range(0, hidden.shape[1], LANES):
+                value = load(projections, source, column)
+                if position:
+                    value = value + (
+                        load(projections, first, column) if position == 1 else load(hidden, row, column)
+                    )
+                store(hidden, row, column, maximum(value, floor))
+
+
+@kernel
+def _aggregate(scratch: Scratch, nodes: Int32Rows, messages: Float32Rows) -> None:
+    inboxes, kinds, width, smooth = (
+        scratch.inboxes,
+        scratch.kinds,
+        scratch.layout.width,
+        scratch.layout.smooth,
+    )
+    for position in range(nodes.shape[1]):
+        for atom in range(len(nodes)):
+            node, kind = nodes[atom, position], kinds[atom]
             for column in range(0, width, LANES):
-                message, best = (
-                    load(messages, atom * step + position, column),
-                    load(inboxes, node, width + column),
-                )
+                message, best = load(messages, kind, position * width + column), load(inboxes, node, column)
                 larger = maximum(message, best)
                 if smooth:
                     gap = maximum(message - best, best - message) * -SHARPNESS
@@ -100,115 +180,119 @@ def _aggregate(
                     square = ratio * ratio
                     series = ((square * (1 / 11) + 1 / 9) * square + 1 / 7) * square + 1 / 5
                     larger = larger + ((series * square + 1 / 3) * square + 1.0) * ratio * (2 / SHARPNESS)
-                elif record:
-                    slot = start + atom * arity + position
-                    store(winners, node, column, where(message > best, slot, load(winners, node, column)))
-                store(inboxes, node, width + column, larger)
-
-
-@kernel
-def send_messages(
-    scratch: Scratch, batch: Batch, layer: int, part: int, n_parts: int, inboxes: Float32Rows
-) -> None:
-    """Merge the messages of one part of each relation's atoms into the right half of `inboxes`."""
-    uniform = _is_uniform(batch, layer)
-    for relation in range(len(scratch.layout.arities)):
-        first, arity = batch.first_slots[relation], scratch.layout.arities[relation]
-        if first == batch.first_slots[relation + 1]:
-            continue
-        n_atoms = (batch.first_slots[relation + 1] - first) // arity
-        begin, end = n_atoms * part // n_parts, n_atoms * (part + 1) // n_parts
-        projected = arity == 2 and n_atoms > 2 * batch.n_nodes and not uniform
-        if projected:
-            _project(scratch, batch, layer, relation)
-        block = n_atoms if uniform else BLOCK
-        for top in range(begin, end, block):
-            start, count = first + top * arity, min(block, end - top)
-            n_computed = 1 if uniform else count
-            if projected:
-                _add_projections(scratch, batch, relation, start, count)
-            else:
-                for atom in range(n_computed):
-                    scratch.block_starts[atom] = start + atom * arity
-                _gather(scratch, batch, layer, relation, n_computed)
-            _compute_messages(scratch, relation, n_computed)
-            _aggregate(scratch, batch, layer, arity, start, count, inboxes)
+                store(inboxes, node, column, larger)
 
 
 @kernel(inline=True)
-def _is_uniform(batch: Batch, layer: int) -> bool:
-    return layer == 0 and batch.layout.n_features == 0
+def _send_span_backward(
+    scratch: Scratch, batch: Batch, layer: int, relation: int, start: int, n_atoms: int
+) -> None:
+    layout, perceptron, cell = scratch.layout, relation * N_PARTS, _recorded_at(batch, layer, start)
+    arity, width, n_hidden = layout.arities[relation], layout.width, layout.tensors[perceptron + INPUT, 2]
+    nodes = window(batch.slots, start, n_atoms, arity)
+    n_kinds = _find_kinds(scratch, batch, layer, nodes)
+    d_messages = window(scratch.messages, 0, n_kinds, arity * width)
+    _aggregate_backward(
+        scratch, batch, layer, nodes, window(batch.messages, cell, n_kinds, arity * width), d_messages
+    )
+
+    d_projections = window(scratch.projections, 0, scratch.first_sources[arity], n_hidden)
+    fill(d_projections, 0.0)
+    for top in range(0, n_kinds, BLOCK):
+        count = min(BLOCK, n_kinds - top)
+        hidden = window(batch.atom_hidden, cell + top * n_hidden, count, n_hidden)
+        d_hidden, d_block = window(scratch.hidden, 0, count, n_hidden), rows(d_messages, top, count)
+        bias_backward(scratch, perceptron + OUTPUT_BIAS, d_block)
+        if layout.smooth:
+            linear_backward(scratch, perceptron + OUTPUT, 0, n_hidden, hidden, d_block, d_hidden)
+        else:
+            _sparse_backward(scratch, perceptron + OUTPUT, hidden, d_block, d_hidden)
+        sources = window(scratch.sources, top * arity, count, arity)
+        for position in range(arity):
+            for row in range(count):
+                source = sources[row, position]
+                for column in range(0, n_hidden, LANES):
+                    d_active = where(load(hidden, row, column) > 0.0, load(d_hidden, row, column), 0.0)
+                    add_to(d_projections, source, column, d_active)
+
+    bias_backward(scratch, perceptron + HIDDEN_BIAS, rows(d_projections, 0, scratch.first_sources[1]))
+    d_embeddings, classes = scratch.d_embeddings, scratch.source_classes
+    for position in range(arity):
+        end = scratch.first_sources[position + 1]
+        for top in range(scratch.first_sources[position], end, BLOCK):
+            count = min(BLOCK, end - top)
+            arguments, d_arguments = (
+                _gather(scratch, batch, layer, top, count),
+                rows(scratch.d_arguments, 0, count),
+            )
+            d_block = rows(d_projections, top, count)
+            linear_backward(
+                scratch, perceptron + INPUT, position * width, width, arguments, d_block, d_arguments
+            )
+            for column in range(0, width, LANES):
+                for row in range(count):
+                    add_to(
+                        d_embeddings, classes[np.uint64(top + row)], column, load(d_arguments, row, column)
+                    )
 
 
 @kernel
-def _collect(scratch: Scratch, batch: Batch, layer: int, arity: int, first: int, end: int) -> tuple[int, int]:
-    """Fill a block with atoms from the slots `first` to `end`, and `scratch.d_messages` with their gradients.
-
-    Returns the next slot and the count. Under a smooth maximum, `scratch.messages` must be theirs.
-    """
-    width, smooth, uniform = scratch.layout.width, scratch.layout.smooth, _is_uniform(batch, layer)
-    states, winners = states_at(batch, layer), rows(batch.winners, layer * batch.n_nodes, batch.n_nodes)
-    messages = window(scratch.messages, 0, BLOCK * arity, width)
-    d_messages = window(scratch.d_messages, 0, BLOCK * arity, width)
-    slots, starts, d_states = batch.slots, scratch.block_starts, scratch.d_states
-    start, count = first, 0
-    while start < end and count < BLOCK:
-        size = splat(0.0)
-        for position in range(arity):
-            node, row = slots[np.uint64(start + position)], count * arity + position
+def _aggregate_backward(
+    scratch: Scratch,
+    batch: Batch,
+    layer: int,
+    nodes: Int32Rows,
+    messages: Float32Rows,
+    d_messages: Float32Rows,
+) -> None:
+    """Set `d_messages`. Under a hard maximum, what a message takes is removed from `scratch.d_states`."""
+    width, smooth, kinds, d_states = (
+        scratch.layout.width,
+        scratch.layout.smooth,
+        scratch.kinds,
+        scratch.d_states,
+    )
+    states, classes, leaders = states_at(batch, layer), batch.classes[layer + 1], batch.leaders[layer + 1]
+    fill(d_messages, 0.0)
+    for position in range(nodes.shape[1]):
+        for atom in range(len(nodes)):
+            node, kind = nodes[atom, position], kinds[atom]
+            row = classes[np.uint32(node)]
+            if leaders[row] != node:
+                continue
             for column in range(0, width, LANES):
-                d_message = load(d_states, node, width + column)
+                message = load(messages, kind, position * width + column)
+                aggregate, d_aggregate = (
+                    load(states, row, width + column),
+                    load(d_states, row, width + column),
+                )
                 if smooth:
-                    gap = (load(messages, row, column) - load(states, node, width + column)) * SHARPNESS
+                    gap = (message - aggregate) * SHARPNESS
                     d_message = where(
-                        gap > _LEAST_EXPONENT, d_message * exp(maximum(gap, _LEAST_EXPONENT)), 0.0
+                        gap > _LEAST_EXPONENT, d_aggregate * exp(maximum(gap, _LEAST_EXPONENT)), 0.0
                     )
                 else:
-                    d_message = where(load(winners, node, column) == start + position, d_message, 0.0)
-                    size = size + maximum(d_message, d_message * -1.0)
-                if uniform and start > first:
-                    d_message = d_message + load(d_messages, row, column)
-                store(d_messages, row, column, d_message)
-        starts[count] = start
-        start += arity
-        if not uniform:
-            count += smooth or total(size) != 0
-    return start, 1 if uniform else count
+                    d_message = where(message == aggregate, d_aggregate, 0.0)
+                    store(d_states, row, width + column, d_aggregate - d_message)
+                add_to(d_messages, kind, position * width + column, d_message)
 
 
 @kernel
-def send_messages_backward(scratch: Scratch, batch: Batch, layer: int) -> None:
-    """Carry the right half of `scratch.d_states` back to the gradient and to `scratch.d_embeddings`."""
-    layout, slots, starts = scratch.layout, batch.slots, scratch.block_starts
-    width, d_embeddings = layout.width, scratch.d_embeddings
-    for relation in range(len(layout.arities)):
-        start, end, arity = (
-            batch.first_slots[relation],
-            batch.first_slots[relation + 1],
-            layout.arities[relation],
-        )
-        n_hidden = layout.tensors[relation * N_PARTS + INPUT, 2]
-        while start < end:
-            if layout.smooth:
-                count = 1 if _is_uniform(batch, layer) else min(BLOCK, (end - start) // arity)
-                for atom in range(count):
-                    starts[atom] = start + atom * arity
-                _gather(scratch, batch, layer, relation, count)
-                _compute_messages(scratch, relation, count)
-            start, count = _collect(scratch, batch, layer, arity, start, end)
-            if not layout.smooth:
-                _gather(scratch, batch, layer, relation, count)
-            d_arguments = window(scratch.d_arguments, 0, count, arity * width)
-            perceptron_backward(
-                scratch,
-                relation * N_PARTS,
-                window(scratch.arguments, 0, count, arity * width),
-                window(scratch.atom_hidden, 0, count, n_hidden),
-                window(scratch.d_messages, 0, count, arity * width),
-                d_arguments,
-            )
-            for position in range(arity):
-                for atom in range(count):
-                    node = slots[np.uint64(starts[atom] + position)]
-                    for column in range(0, width, LANES):
-                        add_to(d_embeddings, node, column, load(d_arguments, atom, position * width + column))
+def _sparse_backward(
+    scratch: Scratch, weights: int, inputs: Float32Rows, d_outputs: Float32Rows, d_inputs: Float32Rows
+) -> None:
+    """Like `linear_backward`, for outputs that mostly lost the maximum and have no gradient."""
+    n_inputs, n_outputs = inputs.shape[1], d_outputs.shape[1]
+    transposed = transpose(scratch, weights, 0, n_inputs)
+    d_transposed = window(scratch.d_transposed, scratch.layout.tensors[weights, 0], n_outputs, n_inputs)
+    fill(d_inputs, 0.0)
+    for side in range(0, n_outputs, LANES):
+        for row in range(len(inputs)):
+            lanes = bits(load(d_outputs, row, side) == 0.0) ^ _EVERY_LANE
+            while lanes:
+                output = side + trailing_zeros(lanes)
+                lanes &= lanes - 1
+                d_output = d_outputs[row, np.uint64(output)]
+                for column in range(0, n_inputs, LANES):
+                    add_to(d_inputs, row, column, load(transposed, output, column) * d_output)
+                    add_to(d_transposed, output, column, load(inputs, row, column) * d_output)

@@ -11,18 +11,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from stratagem.jit import kernel
 from stratagem.network.architecture import Architecture, Layout
-from stratagem.network.batch import Batch, Scratch, join_graphs, states_at
+from stratagem.network.batch import Batch, Scratch, join_graphs
 from stratagem.network.graph import Graph
-from stratagem.network.messages import send_messages, send_messages_backward
-from stratagem.network.nodes import EMPTY, embed, embed_backward, update, update_backward
+from stratagem.network.messages import finish_gradient, send_messages, send_messages_backward
+from stratagem.network.nodes import embed, embed_backward, update, update_backward
 from stratagem.network.readout import read_out, read_out_backward
 from stratagem.structs import Float32Rows, Float32s, Int32s, Int64Rows
 
-_NODES_IN_CACHE = 1024
+_NODES_IN_CACHE = 2048
 """Graphs are joined into batches of about this many nodes."""
 _SLOTS_WORTH_A_THREAD = 8000
 """With fewer, waking a thread in every layer of `score` costs more than it saves."""
@@ -171,26 +170,22 @@ class Network:
     def _score_in_parts(
         self, parameters: Float32s, batch: Batch, n_parts: int, q: Float32Rows, v: Float32Rows
     ) -> None:
-        """Threads share out the atoms. Each gathers messages in the states of its own batch."""
-        n_nodes, width = batch.n_nodes, self.architecture.width
-        for part in range(1, n_parts):
-            self._prepare(self._scratches[part], parameters, n_nodes)
-            self._unrecorded[part].make_room(1, n_nodes, 0)
-        inboxes = [own.states[:n_nodes] for own in self._unrecorded[:n_parts]]
+        """Threads share out the atoms, and each gathers messages in its own inboxes."""
+        scratches = self._scratches[:n_parts]
+        for scratch in scratches:
+            self._prepare(scratch, parameters, batch.n_nodes)
+        inboxes, *others = (scratch.inboxes[: batch.n_nodes] for scratch in scratches)
 
         def send(layer: int, part: int) -> None:
-            if part:
-                inboxes[part].fill(EMPTY)
-            send_messages(self._scratches[part], batch, layer, part, n_parts, inboxes[part])
+            send_messages(scratches[part], batch, layer, part, n_parts)
 
-        embed(self._scratches[0], batch)
-        aggregates = inboxes[0][:, width:]
+        embed(scratches[0], batch)
         for layer in range(self.architecture.layers):
             self._in_parallel(partial(send, layer), n_parts)
-            for inbox in inboxes[1:]:
-                np.maximum(aggregates, inbox[:, width:], out=aggregates)
-            update(self._scratches[0], batch, layer)
-        read_out(self._scratches[0], batch, q, v)
+            for other in others:
+                np.maximum(inboxes, other, out=inboxes)
+            update(scratches[0], batch, layer)
+        read_out(scratches[0], batch, q, v)
 
     def _in_parallel(self, run: Callable[[int], None], n_threads: int) -> None:
         futures = [self._pool.submit(run, thread) for thread in range(1, n_threads)]
@@ -218,7 +213,7 @@ def _forward(
     join_graphs(batch, sizes, atoms, counts, weights, features)
     embed(scratch, batch)
     for layer in range(scratch.layout.layers):
-        send_messages(scratch, batch, layer, int64(0), int64(1), states_at(batch, layer))
+        send_messages(scratch, batch, layer, 0, 1)
         update(scratch, batch, layer)
     read_out(scratch, batch, q, v)
 
@@ -230,3 +225,4 @@ def _backward(scratch: Scratch, batch: Batch, d_q: Float32Rows, d_v: Float32Rows
         update_backward(scratch, batch, layer)
         send_messages_backward(scratch, batch, layer)
     embed_backward(scratch, batch)
+    finish_gradient(scratch)

@@ -8,8 +8,8 @@ Pooled: `q` comes from the action and the weighted sum of the objects, and v = m
 from numba import int64
 
 from stratagem.jit import kernel
-from stratagem.network.batch import Batch, Scratch
-from stratagem.network.matrices import window
+from stratagem.network.batch import Batch, Scratch, embeddings_at, level, states_at
+from stratagem.network.matrices import fill, rows, window
 from stratagem.network.nodes import summarize, summarize_backward
 from stratagem.network.perceptrons import apply_to_nodes, apply_to_nodes_backward
 from stratagem.network.vectors import LANES, add_to, load, store
@@ -20,6 +20,12 @@ from stratagem.structs import Float32Rows
 def read_out(scratch: Scratch, batch: Batch, q: Float32Rows, v: Float32Rows) -> None:
     layout, n_objects = scratch.layout, batch.n_objects
     outputs = window(scratch.outputs, 0, batch.n_nodes, layout.n_outputs)
+    states, embeddings = states_at(batch, layout.layers), embeddings_at(batch, layout.layers)
+    top = level(batch, layout.layers)
+    for node in range(batch.n_nodes):
+        batch.row_owners[top, node] = batch.owners[node]
+        for column in range(0, layout.width, LANES):
+            store(states, node, column, load(embeddings, batch.classes[top, node], column))
     summarize(batch, layout.layers, not layout.dueling)
     apply_to_nodes(scratch, batch, layout.action_readout, layout.layers, n_objects, batch.n_nodes, outputs)
     if layout.dueling:
@@ -49,9 +55,7 @@ def read_out_backward(scratch: Scratch, batch: Batch, d_q: Float32Rows, d_v: Flo
     """Set `scratch.d_embeddings`, and add to the gradient."""
     layout, n_objects, n_nodes = scratch.layout, batch.n_objects, batch.n_nodes
     d_outputs = window(scratch.outputs, 0, n_nodes, layout.n_outputs)
-    for column in range(0, layout.n_outputs, LANES):
-        for node in range(n_nodes):
-            store(d_outputs, node, column, 0.0)
+    fill(d_outputs, 0.0)
     for head in range(layout.n_heads):
         node = 0
         for graph in range(batch.n_graphs):
@@ -66,14 +70,12 @@ def read_out_backward(scratch: Scratch, batch: Batch, d_q: Float32Rows, d_v: Flo
                 d_outputs[node, head] = batch.weights[node] * (d_sum + d_v[graph, head])
                 node += 1
     d_embeddings, d_states = scratch.d_embeddings, scratch.d_states
-    for column in range(0, layout.width, LANES):
-        for node in range(n_nodes):
-            store(d_embeddings, node, column, 0.0)
+    fill(rows(d_embeddings, 0, batch.n_classes[layout.layers]), 0.0)
     parts = (layout.action_readout, n_objects, n_nodes), (layout.value_readout, int64(0), n_objects)
     for part in range(2 if layout.dueling else 1):
         perceptron, first, end = parts[part]
         apply_to_nodes_backward(scratch, batch, perceptron, layout.layers, first, end, d_outputs)
         for column in range(0, layout.width, LANES):
             for node in range(first, end):
-                add_to(d_embeddings, node, column, load(d_states, node, column))
+                add_to(d_embeddings, batch.classes[layout.layers, node], column, load(d_states, node, column))
         summarize_backward(scratch, batch, layout.layers, not layout.dueling)

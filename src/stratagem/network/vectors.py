@@ -1,4 +1,4 @@
-"""Vectors of 16 numbers as values in kernels, which LLVM maps onto the registers of any processor.
+"""Vectors of 16 floats as values in kernels, which LLVM maps onto the registers of any processor.
 
 Kernels combine them with `+ - * / > ==` and the functions below, where a number stands for 16 copies of
 itself. The Python bodies say what each function means. Nothing checks bounds.
@@ -45,6 +45,11 @@ def maximum(first: Vector, second: Vector | float) -> Vector:
 
 def total(vector: Vector) -> float:
     return vector.sum()
+
+
+def bits(mask: Vector) -> int:
+    """Bit `i` is set if lane `i` is true."""
+    return int(mask @ (1 << np.arange(LANES)))
 
 
 def exp(vector: Vector) -> Vector:
@@ -98,18 +103,15 @@ def _define(function: Any, typer: Callable[..., Any], emit: Callable[..., Any]) 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs, operands = list(zip(args, signature.args, strict=True)), []
         if isinstance(signature.args[0], types.Array):
-            item = signature.args[0].dtype
             matrix = context.make_array(signature.args[0])(context, builder, args[0])
             row, column = (context.cast(builder, *pair, types.intp) for pair in pairs[1:3])
             index = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
-            pointer_type = context.get_value_type(_VectorType(item)).as_pointer()
-            pairs, operands = pairs[3:], [builder.bitcast(builder.gep(matrix.data, [index]), pointer_type)]
-        else:
-            item = _item(*signature.args)
+            address = builder.bitcast(builder.gep(matrix.data, [index]), FLOATS.as_pointer())
+            pairs, operands = pairs[3:], [address]
         for value, kind in pairs:
             is_vector = isinstance(kind, _VectorType)
             operands.append(
-                value if is_vector else emit_splat(builder, context.cast(builder, value, kind, item))
+                value if is_vector else emit_splat(builder, context.cast(builder, value, kind, types.float32))
             )
         result = emit(builder, *operands)
         return context.get_dummy_value() if signature.return_type == types.void else result
@@ -122,11 +124,6 @@ def _define(function: Any, typer: Callable[..., Any], emit: Callable[..., Any]) 
         lower_builtin(function, _VectorType, types.Number)(lower)
 
 
-def _item(*kinds: Any) -> Any:
-    vectors = [kind for kind in kinds if isinstance(kind, _VectorType) and kind != _Mask]
-    return vectors[0].item if vectors else types.float32
-
-
 def _operator(function: Any, result: _VectorType, emit: Callable[..., Any]) -> None:
     _define(function, lambda first, second: result if isinstance(first, _VectorType) else None, emit)
 
@@ -136,15 +133,12 @@ def _emit_load(builder: Any, address: Any) -> Any:
 
 
 def _emit_store(builder: Any, address: Any, vector: Any) -> None:
-    builder.store(vector, address, align=_ITEM_BYTES)
+    # Without the fence LLVM turns a running maximum into masked stores, which are very slow on AMD's cores.
+    builder.store(emit_intrinsic(builder, "arithmetic.fence", vector), address, align=_ITEM_BYTES)
 
 
 def _emit_add_to(builder: Any, address: Any, vector: Any) -> None:
     _emit_store(builder, address, builder.fadd(_emit_load(builder, address), vector))
-
-
-def _emit_equal(builder: Any, first: Any, second: Any) -> Any:
-    return (builder.fcmp_ordered if first.type == FLOATS else builder.icmp_signed)("==", first, second)
 
 
 def _emit_total(builder: Any, vector: Any) -> Any:
@@ -152,6 +146,10 @@ def _emit_total(builder: Any, vector: Any) -> Any:
         lanes = _INTS([(lane + shift) % LANES for lane in range(LANES)])
         vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, lanes))
     return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+def _emit_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
 
 def _emit_exp(builder: Any, vector: Any) -> Any:
@@ -165,17 +163,18 @@ def _emit_exp(builder: Any, vector: Any) -> Any:
     return builder.fmul(series, builder.bitcast(builder.shl(biased, _INTS([23] * LANES)), FLOATS))
 
 
-_define(load, lambda matrix, row, column: _VectorType(matrix.dtype), _emit_load)
+_define(load, lambda matrix, row, column: _Floats, _emit_load)
 _define(store, lambda matrix, row, column, vector: types.void, _emit_store)
 _define(add_to, lambda matrix, row, column, vector: types.void, _emit_add_to)
 _define(splat, lambda number: _Floats, lambda builder, vector: vector)
-_define(where, lambda mask, chosen, otherwise: _VectorType(_item(chosen, otherwise)), ir.IRBuilder.select)
+_define(where, lambda mask, chosen, otherwise: _Floats, ir.IRBuilder.select)
 _define(maximum, lambda first, second: _Floats, emit_maximum)
 _define(total, lambda vector: types.float32, _emit_total)
+_define(bits, lambda mask: types.int64, _emit_bits)
 _define(exp, lambda vector: _Floats, _emit_exp)
 _operator(operator.add, _Floats, ir.IRBuilder.fadd)
 _operator(operator.sub, _Floats, ir.IRBuilder.fsub)
 _operator(operator.mul, _Floats, ir.IRBuilder.fmul)
 _operator(operator.truediv, _Floats, ir.IRBuilder.fdiv)
 _operator(operator.gt, _Mask, lambda builder, first, second: builder.fcmp_ordered(">", first, second))
-_operator(operator.eq, _Mask, _emit_equal)
+_operator(operator.eq, _Mask, lambda builder, first, second: builder.fcmp_ordered("==", first, second))
