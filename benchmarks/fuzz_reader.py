@@ -148,7 +148,7 @@ def main():
                 outcomes[run_case(seed, corpus, folder)] += 1
             except Exception:
                 outcomes["failed"] += 1
-                print(f"seed {seed}: {traceback.format_exc(limit=-3)}")
+                print(f"seed {seed}: {traceback.format_exc(limit=-3, chain=False)}")
             slowest = max(slowest, time.process_time() - start)
     signal.setitimer(signal.ITIMER_PROF, 0)
     print(f"{outcomes.total():,} cases, {dict(outcomes)}; the slowest took {slowest:.2f} s")

@@ -30,7 +30,7 @@ def nest(frames, depth, core):
 def one_action(precondition="(q)", effect="(g)", sections=""):
     return task(
         f"(:predicates (q) (g) (p ?x)) {sections} (:action a :precondition {precondition} :effect {effect})",
-        "(:objects o) (:init (q) (p o)) (:goal (g))",
+        "(:objects o u) (:init (q) (p o) (p u)) (:goal (g))",
     )
 
 

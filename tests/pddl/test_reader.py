@@ -158,6 +158,7 @@ def error_after(old, new):
         (" 0.5)))", " 0.5))))", "<domain>:20: this closing parenthesis has no opening one; the definition"),
         ("(at ?p ?t))))))", "(at ?p ?t)))))", "<domain>:1: this parenthesis is never closed"),
         ("depot - town", "depot - twon", "<domain>:4: unknown type 'twon'; did you mean 'town'?"),
+        ("- thing town", "-- thing town", "<domain>:3: expected a type, found '--'"),
         ("thing town)", "thing thing - van town)", "<domain>:3: the types form a cycle"),
         (
             "(not (in ?p ?v))))",
@@ -248,6 +249,8 @@ def test_files_as_people_save_them(tmp_path, save):
     ("content", "cause"),
     [
         (b"; nothing", "is empty"),
+        (b"(define (domain d) (:action a (:action", "not closed before ':action'"),
+        (edit(DOMAIN, "depot - town", "depot \u2013 town").encode(), "write a plain hyphen"),
         (DOMAIN.encode("utf-16"), "save the file as UTF-8"),
         (edit(DOMAIN, "post", "p\x1b[2Jost").encode(), r"unexpected character '\\x1b'"),
         (b"(define (domain d) (:oops)) ; \x1b]0;title\x07", "unknown section"),

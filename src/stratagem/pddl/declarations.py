@@ -92,7 +92,7 @@ def read_typed_list(
         else:
             if word == "-":
                 index += 1
-            types = _read_types(source, group, index) if word == "-" else (word[1:],)
+            types = _read_types(source, group, index, glued=word != "-")
             for name in types:
                 if known_types is not None and name not in known_types:
                     source.report(source.error(unknown("type", name, known_types), group, index))
@@ -103,13 +103,18 @@ def read_typed_list(
     yield from ((at, name, (ROOT_TYPE,)) for at, name in names)
 
 
-def _read_types(source: Source, group: Group, index: int) -> tuple[str, ...]:
+def _read_types(source: Source, group: Group, index: int, glued: bool) -> tuple[str, ...]:
+    """`glued` says that the word at `index` still has its hyphen, as in `?x -block`."""
     if index < len(group) and isinstance(either := group[index], Group) and either.head == "either":
-        return tuple({source.word(either, at, "a type"): None for at in range(1, max(2, len(either)))})
-    name = source.word(group, index, "a type")
+        return tuple({_read_type(source, either, at): None for at in range(1, max(2, len(either)))})
+    return (_read_type(source, group, index, glued),)
+
+
+def _read_type(source: Source, group: Group, index: int, glued: bool = False) -> str:
+    name = source.word(group, index, "a type")[glued:]
     if name[0] in "?:-":
         raise source.expected("a type", group, index)
-    return (name,)
+    return name
 
 
 def read_variables(

@@ -31,6 +31,8 @@ _FLAT, _OPEN, _CLOSE = 1, 2, 3
 _RUN = re.compile(r"(?:\s*+\([^()]++\)){2,4096}+")
 _PLAIN_BYTES = bytes(range(32, 127)) + b"\t\n"
 _BLANKS = "\ufeff\x1a"  # a byte order mark, and the end-of-file mark of DOS
+_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
+"""Word processors put these for the hyphen before a type, which would then be read as one more object."""
 _CHARACTERS_BETWEEN_POLLS = 1 << 15
 _STEPS_BETWEEN_POLLS = 2000
 
@@ -126,7 +128,7 @@ class Source:
                 group.append(child)
             elif kind == _OPEN:
                 child = Group()
-                child.start = token.start(_OPEN)
+                child.start, child.end = token.start(_OPEN), end
                 if len(parents) >= MAX_PARENTHESES:
                     raise self.error(f"parentheses nest deeper than the limit of {MAX_PARENTHESES:,}", child)
                 group.append(child)
@@ -241,12 +243,13 @@ class Source:
         for char in set(unusual.decode(errors="surrogatepass")):
             if char in _BLANKS:
                 self.text = self.text.replace(char, " ")
-            elif char == "\ufffd" or not (char.isprintable() or char.isspace()):
+            elif char == "\ufffd" or char in _DASHES or not (char.isprintable() or char.isspace()):
                 refused.append(re.escape(char))
         if refused and (found := re.search(f"[{''.join(refused)}]", self.text)):
             if found[0] in "\0\ufffd":
                 raise self._error_at("this is not UTF-8 text; save the file as UTF-8", found.start())
-            raise self._error_at(f"unexpected character {quote(found[0])}", found.start())
+            hint = "; write a plain hyphen, '-'" if found[0] in _DASHES else ""
+            raise self._error_at(f"unexpected character {quote(found[0])}{hint}", found.start())
 
 
 def _too_large(name: str) -> PDDLError:

@@ -13,6 +13,7 @@ from stratagem.pddl.model import (
     And,
     Atom,
     AtomSet,
+    Exists,
     Forall,
     Formula,
     GroundAtom,
@@ -163,13 +164,16 @@ class _Operator:
         self._changes = {atom.predicate for effect in schema.effects for atom in effect.adds + effect.deletes}
         self._effects = []
         for effect in schema.effects:
-            inner = query.declare(effect.variables, slots)
-            outputs = [inner[variable.name] for variable in effect.variables]
-            search = (
-                query.search(effect.condition, inner, outputs)
-                if outputs or effect.condition != TRUE
-                else None
+            # For a variable that no changed atom mentions, one witness is enough.
+            mentioned = {term for atom in effect.adds + effect.deletes for term in atom.args}
+            listed = [variable for variable in effect.variables if variable.name in mentioned]
+            condition = Exists(
+                tuple(v for v in effect.variables if v.name not in mentioned), effect.condition
             )
+            inner = query.declare(listed, slots)
+            search = None
+            if effect.variables or effect.condition != TRUE:
+                search = query.search(condition, inner, [inner[variable.name] for variable in listed])
             adds = [query.grounder(atom, inner) for atom in effect.adds]
             deletes = [query.grounder(atom, inner) for atom in effect.deletes]
             self._effects.append((search, adds, deletes))
