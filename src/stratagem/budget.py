@@ -31,7 +31,7 @@ class Budget(Struct):
     ) -> None:
         """A budget `within` another, which may be another thread's, also ends when that one does."""
         super().__init__(fuel=_STEPS_BETWEEN_CHECKS)
-        self.within = within
+        self.within, self._burnt = within, 0
         self.deadline = math.inf if seconds is None else clock.now() + seconds
         self.max_bytes = None if mebibytes is None else mebibytes * MIB
         self._next_memory_check = clock.now() + _SECONDS_BETWEEN_MEMORY_CHECKS
@@ -40,12 +40,17 @@ class Budget(Struct):
     def seconds_left(self) -> float:
         return self.deadline - clock.now()
 
+    @property
+    def steps(self) -> int:
+        """The work that kernels have reported: a clock that runs the same every time."""
+        return self._burnt + _STEPS_BETWEEN_CHECKS - self.fuel
+
     def cancel(self) -> None:
         """Make the next check raise. Any thread may call this."""
         self.deadline = -math.inf
 
     def check(self) -> None:
-        self.fuel = _STEPS_BETWEEN_CHECKS
+        self._burnt, self.fuel = self.steps, _STEPS_BETWEEN_CHECKS
         if self.within:
             self.within.check()
         now = clock.now()
