@@ -39,6 +39,12 @@ def add_edge(frontier: Frontier, action: int) -> None:
 def push(frontier: Frontier, queue: int, key: float, tie: float, state: int, first: int, end: int) -> None:
     """Queue the edges `first` to `end`, which leave `state`."""
     entry = frontier.n_entries
+    if entry and len(frontier.roots) == 1:
+        last, keys = frontier.entries[entry - 1], frontier.keys[entry - 1]
+        is_waiting = last[_NEXT_EDGE] < last[_END_EDGE] == first
+        if is_waiting and last[_STATE] == state and keys[0] == key and keys[1] == tie:
+            last[_END_EDGE] = end
+            return
     frontier.n_entries += 1
     reserve(frontier, "keys", entry + 1)
     reserve(frontier, "entries", entry + 1)

@@ -12,9 +12,12 @@ before (no more cheaply, when reopening), or past `cost_bound`.
 import math
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from time import monotonic
 
 import numpy as np
 
+from stratagem.budget import spend
+from stratagem.grounding.ground import Ground, enter, follow, is_enabled, list_enabled
 from stratagem.jit import kernel
 from stratagem.search.frontier import Frontier, add_edge, empty, pop, push
 from stratagem.search.strategy import NO_TIE, PATH_COST, PER_EDGE, Strategy
@@ -24,6 +27,9 @@ from stratagem.task.table import ABSENT
 
 _VALUE, _TIE, _G_WEIGHT, _H_WEIGHT, _PREFERRED_ONLY = range(5)
 _NEVER = 1 << 62
+_LEAP = -2
+_SECONDS_BETWEEN_CHECKS = 0.002
+_STEPS_FOR_PYTHON = 2000
 _CHEAPER = 1 - 1e-12
 """Sums of decimal costs depend on their order, which must not pass for a cheaper path."""
 
@@ -42,6 +48,9 @@ class Search(Struct):
     """One search from the initial state. When evaluators run, `state` is loaded and its actions listed."""
 
     space: StateSpace
+    ground: Ground
+    is_ground: bool
+    """Whether `ground` stands in for the join. It then holds the loaded state, and the space does not."""
     frontier: Frontier
     queues: Float64Rows
     turns: Int64s
@@ -61,7 +70,7 @@ class Search(Struct):
     parents: Int32s
     """ABSENT at the root."""
     arrivals: Int32s
-    """The action that leads from each state's parent."""
+    """The action that leads from each state's parent, or _LEAP less the start of a sequence in `leaps`."""
 
     state: int
     """The state being expanded, or the goal state that was found."""
@@ -78,6 +87,12 @@ class Search(Struct):
     preferred: Bools
     """[n_actions], from evaluators."""
 
+    leaps: Int32s
+    """[n_leaps]: sequences of actions, each as its length and then its actions. See `propose_leap`."""
+    n_leaps: int
+    leap_target: int
+    leap_cost: float
+
     is_expanding: bool
     best_values: Float64s
     expansions: int
@@ -90,7 +105,11 @@ class Search(Struct):
     """[expansions, 3], if kept: the state, action and successor of each edge that was taken."""
 
     def __init__(
-        self, space: StateSpace, strategy: Strategy, evaluators: Sequence[Callable[["Search"], None]] = ()
+        self,
+        space: StateSpace,
+        strategy: Strategy,
+        evaluators: Sequence[Callable[["Search"], None]] = (),
+        ground: Ground | None = None,
     ) -> None:
         super().__init__(
             space=space,
@@ -104,18 +123,23 @@ class Search(Struct):
             has_evaluators=bool(evaluators),
             cost_bound=math.inf,
             state=ABSENT,
+            leap_target=ABSENT,
             values=np.zeros(strategy.n_values),
             best_values=np.full(strategy.n_values, math.inf),
             trail=np.zeros((0, 3)),
         )
         self.evaluators = tuple(evaluators)
+        if ground:
+            self.ground, self.is_ground = ground, True
 
     def run(self, max_expansions: int | None = None, patience: int | None = None) -> Outcome:
         """Search up to `max_expansions` in all, and `patience` without progress. The budget may raise."""
         limits = [_NEVER if limit is None else min(limit, _NEVER) for limit in (max_expansions, patience)]
-        check = self.space.budget.check
+        next_check = 0.0
         while (code := _advance(self, *limits)) == _NEEDS_VALUES:
-            check()
+            if monotonic() > next_check:  # evaluators in Python report no work
+                self.space.budget.check()
+                next_check = monotonic() + _SECONDS_BETWEEN_CHECKS
             for evaluate in self.evaluators:
                 evaluate(self)
         return Outcome(code)
@@ -129,7 +153,11 @@ class Search(Struct):
 
     def plan(self) -> list[int]:
         """The actions from the root to `state`."""
-        return self.arrivals[self.path()[1:]].tolist()
+        actions: list[int] = []
+        for arrival in self.arrivals[self.path()[1:]].tolist():
+            start = _LEAP - arrival
+            actions += [arrival] if arrival >= 0 else self.leaps[start + 1 :][: self.leaps[start]].tolist()
+        return actions
 
 
 Evaluator = Callable[[Search], None]
@@ -150,9 +178,15 @@ def _advance(search: Search, max_expansions: int, patience: int) -> int:
                 return _EXHAUSTED
             if search.expansions >= min(max_expansions, search.last_progress + patience):
                 return _PAUSED
-            search.turns[queue] += 1
-            parent, action = pop(search.frontier, queue)
-            state, g = successor(space, parent, action), search.g[parent] + space.costs[action]
+            if search.leap_target != ABSENT:
+                parent, action = search.state, _LEAP - search.n_leaps
+                state, g = search.leap_target, search.g[parent] + search.leap_cost
+                search.n_leaps += 1 + search.leaps[search.n_leaps]
+                search.leap_target = ABSENT
+            else:
+                search.turns[queue] += 1
+                parent, action = pop(search.frontier, queue)
+                state, g = _successor(search, parent, action), search.g[parent] + space.costs[action]
             if search.keeps_trail:
                 reserve(search, "trail", search.expansions + 1)
                 row = search.trail[search.expansions]
@@ -160,19 +194,49 @@ def _advance(search: Search, max_expansions: int, patience: int) -> int:
             search.expansions += 1
         _cover_new_states(search)
         if not _is_better(search, g, search.g[state]):
+            if parent == ABSENT:
+                return _EXHAUSTED
             continue
-        search.state, search.g[state], search.parents[state], search.arrivals[state] = (
-            state,
-            g,
-            parent,
-            action,
-        )
-        load(space, state)
-        if is_goal(space):
-            return _SOLVED
+        search.state, search.g[state] = state, g
+        search.parents[state], search.arrivals[state] = parent, action
+        if search.is_ground:
+            enter(search.ground, state)
+            if is_enabled(search.ground, search.ground.goal):
+                return _SOLVED
+            list_enabled(search.ground)
+        else:
+            load(space, state)
+            if is_goal(space):
+                return _SOLVED
+            list_actions(space)
         _list_edges(search)
         if search.has_evaluators:
+            spend(space.budget, _STEPS_FOR_PYTHON)
             return _NEEDS_VALUES
+
+
+@kernel(inline=True)
+def propose_leap(search: Search, actions: Int32s, target: int) -> None:
+    """For evaluators: visit `target` next, which these actions reach from the state being expanded."""
+    reserve(search, "leaps", search.n_leaps + 1 + len(actions))
+    search.leaps[search.n_leaps], search.leap_target, search.leap_cost = len(actions), target, 0.0
+    for i in range(len(actions)):
+        search.leaps[search.n_leaps + 1 + i] = actions[i]
+        search.leap_cost += search.space.costs[actions[i]]
+
+
+@kernel(inline=True)
+def leap_to(search: Search, state: int) -> Int32s:
+    """The actions of the leap that reached a state; none if an edge did."""
+    start = _LEAP - search.arrivals[state]
+    return search.leaps[start + 1 : start + 1 + search.leaps[start]] if start >= 0 else search.leaps[:0]
+
+
+@kernel(inline=True)
+def _successor(search: Search, state: int, action: int) -> int:
+    if search.is_ground:
+        return follow(search.ground, state, action)
+    return successor(search.space, state, action)
 
 
 @kernel(inline=True)
@@ -206,7 +270,6 @@ def _cover_new_states(search: Search) -> None:
 @kernel
 def _list_edges(search: Search) -> None:
     space = search.space
-    list_actions(space)
     count = search.n_actions = space.n_applicable
     reserve(search, "actions", count)
     reserve(search, "children", count)
@@ -218,7 +281,7 @@ def _list_edges(search: Search) -> None:
         action = space.applicable[i]
         search.actions[i], search.estimates[i], search.preferred[i] = action, 0.0, False
         if search.eager:
-            child, g = successor(space, search.state, action), search.g[search.state] + space.costs[action]
+            child, g = _successor(search, search.state, action), search.g[search.state] + space.costs[action]
             _cover_new_states(search)
             if _is_better(search, g, min(search.g[child], search.queued_g[child])):
                 search.children[i], search.queued_g[child] = child, g

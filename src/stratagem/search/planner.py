@@ -1,15 +1,29 @@
-"""Chooses and runs the searches behind each of the user's algorithms."""
+"""Chooses and runs the searches behind each of the user's algorithms.
 
+Several searches may take turns on one state space. Without a model, turns are measured in the budget's steps,
+so a run always gives the same plan. Grounding is tried with a small allowance and later with a large one, and
+lifted searches run after each failure.
+"""
+
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from stratagem import clock
 from stratagem.budget import Budget
-from stratagem.errors import InputError
+from stratagem.errors import InputError, LimitError
+from stratagem.grounding.ground import Ground
+from stratagem.grounding.instances import Allowance, TooLargeError
+from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
-from stratagem.search.evaluators import Heuristic, deferred, eager, goal_count
+from stratagem.search.evaluators import deferred, eager, goal_count
+from stratagem.search.lifted import width_search
 from stratagem.search.loop import Evaluator, Outcome, Search
+from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
 from stratagem.search.result import Status
+from stratagem.search.satisficing import ALTERNATION, MIXED, RELAXED_GREEDY, Scorer, relaxed_astar
+from stratagem.search.shortening import eliminate_actions
 from stratagem.search.strategy import ASTAR, GREEDY, POLICY, Queue, Strategy, weighted_astar
 from stratagem.task.space import StateSpace
 from stratagem.task.state import State
@@ -17,6 +31,26 @@ from stratagem.task.task import Task
 
 Guide = Callable[[StateSpace], Evaluator]
 """A model's evaluator for a space. It estimates every edge, and gives the state's value in column 0."""
+
+_SECOND = 3e8
+"""About so many of the budget's steps."""
+_QUICK = Allowance(steps=0.7 * _SECOND, size=8e6)
+_FULL = Allowance(steps=20 * _SECOND, size=5e7)
+_ANYTIME_WEIGHTS = (5, 3, 2, 1.5, 1)
+_LONGEST_TURN = 512
+"""In expansions."""
+
+
+class _NoPlanError(Exception):
+    """The search is over. Its arguments are the status and the message."""
+
+
+@dataclass(eq=False)
+class _Runner:
+    search: Search
+    share: float = 1.0
+    spent: float = 0.0
+    """Its work so far, divided by its share. The runner that has the least goes next."""
 
 
 @dataclass
@@ -32,70 +66,172 @@ class Planner:
     status: Status = Status.GAVE_UP
     """Why `plans` ended, if it gave none."""
     message: str = ""
-    _searches: list[Search] = field(default_factory=list)
-
-    @property
-    def expansions(self) -> int:
-        return sum(search.expansions for search in self._searches)
-
-    @property
-    def evaluations(self) -> int:
-        return sum(search.evaluations for search in self._searches)
+    expansions: int = 0
+    evaluations: int = 0
+    _space: StateSpace = field(init=False)
+    _ground: Ground | None = None
 
     def plans(self) -> Iterator[list[Action]]:
         """Yield a plan and then, if `anytime` is set, ever cheaper ones."""
-        algorithm = self.options.search
-        if algorithm == Algorithm.POLICY and not self.guide:
+        if self.options.search == Algorithm.POLICY and not self.guide:
             raise InputError("the search 'policy' needs a model")
-        space = StateSpace(self.task, self.budget, merge_twins=not self.heuristic)
-        plan = None
+        space = self._space = StateSpace(self.task, self.budget, merge_twins=not self.heuristic)
+        try:
+            plan = self._shorten(self._first_plan())
+        except _NoPlanError as end:
+            self.status, self.message = end.args
+            return
+        yield self._name(plan)
+        if self.options.anytime and self.options.search != Algorithm.OPTIMAL:
+            for plan in self._cheaper_plans(float(space.costs[plan].sum())):  # noqa: B020
+                yield self._name(plan)
+
+    def _name(self, plan: list[int]) -> list[Action]:
+        return [self.task.name_action(self._space.actions.row(action)) for action in plan]
+
+    def _first_plan(self) -> list[int]:
+        algorithm, space = self.options.search, self._space
         if self.guide and algorithm in (Algorithm.AUTO, Algorithm.POLICY):
-            plan = self._run(space, POLICY, self._guided(space), policy_patience(self.task))
-        if plan is None and algorithm != Algorithm.POLICY:
-            plan = self._run(space, *self._search(space))
-        if plan is not None:
-            yield plan
+            policy = self._guided(POLICY)
+            if self._advance(policy, patience=policy_patience(self.task)) == Outcome.SOLVED:
+                return policy.plan()
+            if algorithm == Algorithm.POLICY:
+                raise _NoPlanError(Status.GAVE_UP, "the policy got stuck")
+        if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
+            is_greedy = algorithm == Algorithm.GBFS
+            strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
+            return self._finish([_Runner(self._guided(strategy))])
+        if users := self.heuristic:
+            return self._finish([_Runner(self._plain_search(lambda state: users(State(space, state))))])
 
-    def _guided(self, space: StateSpace) -> list[Evaluator]:
+        guided = []
+        if self.guide and algorithm == Algorithm.AUTO:
+            guided = [_Runner(self._guided(weighted_astar(self.options.weight)))]
+            if (plan := self._race(guided, _SECOND)) is not None:
+                return plan
+        if not self._try_grounding(_QUICK):
+            lifted = [*guided, _Runner(self._lifted_search())]
+            if (plan := self._race(lifted, (8 if guided else 1) * _SECOND)) is not None:
+                return plan
+            if not self._try_grounding(_FULL):
+                return self._finish(lifted)
+        return self._finish(guided + self._ground_runners())
+
+    def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
         assert self.guide
-        return [self.guide(space), deferred(goal_count(space), 1)]
+        evaluators = [self.guide(self._space), deferred(goal_count(self._space), 1), *others]
+        return Search(self._space, strategy, evaluators)
 
-    def _search(self, space: StateSpace) -> tuple[Strategy, list[Evaluator]]:
-        algorithm, users = self.options.search, self.heuristic
-        heuristic: Heuristic = (lambda state: users(State(space, state))) if users else goal_count(space)
+    def _plain_search(self, heuristic: Callable[[int], float]) -> Search:
+        if self.options.search == Algorithm.OPTIMAL:
+            return Search(self._space, ASTAR, [eager(heuristic)])
+        if self.options.search == Algorithm.WASTAR:
+            strategy = Strategy((Queue(g_weight=1, h_weight=self.options.weight),), eager=True)
+            return Search(self._space, strategy, [eager(heuristic)])
+        return Search(self._space, GREEDY, [deferred(heuristic)])
+
+    def _lifted_search(self) -> Search:
+        if self.options.search == Algorithm.AUTO:
+            return width_search(self._space)
+        if self.options.search == Algorithm.OPTIMAL:
+            return Search(self._space, ASTAR)
+        return self._plain_search(goal_count(self._space))
+
+    def _try_grounding(self, allowance: Allowance) -> bool:
+        try:
+            self._ground = ground_space(self._space, allowance)
+        except TooLargeError:
+            return False
+        except UnreachableError as proof:
+            raise _NoPlanError(Status.UNSOLVABLE, str(proof)) from None
+        return True
+
+    def _ground_runners(self) -> list[_Runner]:
+        algorithm, space, ground = self.options.search, self._space, self._ground
+        assert ground
         if algorithm == Algorithm.OPTIMAL:
-            return ASTAR, [eager(heuristic)] if users else []
-        if self.guide and algorithm == Algorithm.GBFS:
-            return Strategy((Queue(),), n_values=2), self._guided(space)
-        if self.guide:
-            return weighted_astar(self.options.weight), self._guided(space)
+            return [_Runner(optimal_search(ground))]
         if algorithm == Algorithm.WASTAR:
-            return Strategy((Queue(g_weight=1, h_weight=self.options.weight),), eager=True), [
-                eager(heuristic)
-            ]
-        return GREEDY, [deferred(heuristic)]
+            return [_Runner(self._weighted(self.options.weight))]
+        if algorithm == Algorithm.GBFS:
+            return [_Runner(Search(space, RELAXED_GREEDY, [Scorer(ground).evaluate], ground))]
+        careful = Search(space, ALTERNATION, [Scorer(ground, landmarks=True).evaluate], ground)
+        hasty = Search(space, ALTERNATION, [Scorer(ground, landmarks=True, lookahead=True).evaluate], ground)
+        runners = [_Runner(careful, 0.5), _Runner(hasty, 0.5, spent=0.1 * _SECOND)]
+        if self.guide:
+            runners.append(_Runner(self._guided(MIXED, Scorer(ground).evaluate)))
+        return runners
 
-    def _run(
-        self,
-        space: StateSpace,
-        strategy: Strategy,
-        evaluators: Sequence[Evaluator],
-        patience: int | None = None,
-    ) -> list[Action] | None:
-        limit = self.options.max_expansions
-        left = None if limit is None else limit - self.expansions
-        search = Search(space, strategy, evaluators)
-        self._searches.append(search)
-        outcome = search.run(left, patience)
-        if outcome == Outcome.SOLVED:
-            return [self.task.name_action(space.actions.row(action)) for action in search.plan()]
-        if outcome == Outcome.EXHAUSTED and not strategy.commit:
-            self.status, self.message = Status.UNSOLVABLE, "no reachable state satisfies the goal"
-        elif search.expansions == left:
-            self.message = f"the limit of {limit} expansions is reached"
-        else:
-            self.message = "the policy got stuck"
+    def _weighted(self, weight: float) -> Search:
+        if self._ground:
+            scorer = Scorer(self._ground, by_cost=True)
+            return Search(self._space, relaxed_astar(weight), [scorer.evaluate], self._ground)
+        if self.guide:
+            return self._guided(Strategy((Queue(g_weight=1, h_weight=weight),), n_values=2, reopen=True))
+        strategy = Strategy((Queue(0, 0, g_weight=1, h_weight=weight),), n_values=1, reopen=True)
+        return Search(self._space, strategy, [deferred(goal_count(self._space))])
+
+    def _cheaper_plans(self, cost: float) -> Iterator[list[int]]:
+        """Restart with ever lower weights, and then prove the last plan optimal or find one that is."""
+        try:
+            if not self._ground and not self.heuristic and self.options.search == Algorithm.AUTO:
+                self._try_grounding(_FULL)
+            for weight in (*_ANYTIME_WEIGHTS, None):
+                if weight:
+                    search = self._weighted(weight)
+                else:
+                    search = optimal_search(self._ground) if self._ground else Search(self._space, ASTAR)
+                search.cost_bound = cost
+                plan = self._shorten(self._finish([_Runner(search)]))
+                cost = float(self._space.costs[plan].sum())
+                yield plan
+        except _NoPlanError:
+            return
+
+    def _shorten(self, plan: list[int]) -> list[int]:
+        """If a limit is reached meanwhile, the plan stays as it is."""
+        if len(plan) < 2:
+            return plan
+        try:
+            return eliminate_actions(self._ground or ground_space(self._space, _QUICK, plan), plan)
+        except (LimitError, TooLargeError):
+            return plan
+
+    def _finish(self, runners: Sequence[_Runner]) -> list[int]:
+        plan = self._race(runners, math.inf)
+        assert plan is not None
+        return plan
+
+    def _race(self, runners: Sequence[_Runner], work: float) -> list[int] | None:
+        """Let complete searches take turns, until one ends or they have done so much work."""
+        now = self._clock()
+        end = now + work
+        while now < end:
+            runner = min(runners, key=lambda runner: runner.spent)
+            outcome = self._advance(runner.search, min(4 + runner.search.expansions // 8, _LONGEST_TURN))
+            if outcome == Outcome.SOLVED:
+                return runner.search.plan()
+            if outcome == Outcome.EXHAUSTED:
+                raise _NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
+            before, now = now, self._clock()
+            runner.spent += (now - before) / runner.share
         return None
+
+    def _clock(self) -> float:
+        return clock.now() * _SECOND if self.guide else self.budget.steps
+
+    def _advance(self, search: Search, turn: float = math.inf, patience: int | None = None) -> Outcome:
+        """Run a search for at most `turn` more expansions, and count them."""
+        limit, expansions, evaluations = self.options.max_expansions, search.expansions, search.evaluations
+        turn = turn if limit is None else min(turn, limit - self.expansions)
+        try:
+            outcome = search.run(None if turn == math.inf else expansions + int(turn), patience)
+        finally:
+            self.expansions += search.expansions - expansions
+            self.evaluations += search.evaluations - evaluations
+        if outcome == Outcome.PAUSED and self.expansions == limit:
+            raise _NoPlanError(Status.GAVE_UP, f"the limit of {limit} expansions is reached")
+        return outcome
 
 
 def policy_patience(task: Task) -> int:
