@@ -36,7 +36,7 @@ class Curriculum:
         self.entries = [Entry(exercise) for exercise in exercises]
         """Smallest first."""
         self._settings = settings
-        self._plan_transitions: list[Transition] | None = None
+        self._planned: list[Entry] = []
 
     @property
     def pools(self) -> dict[str, int]:
@@ -75,12 +75,19 @@ class Curriculum:
 
     def offer(self, entry: Entry, plan: Plan) -> None:
         """Of equally good plans keep the newest, which is the closest to what the policy does."""
+        if entry.best is None:
+            self._planned.append(entry)
         if entry.best is None or plan.cost <= entry.best.cost:
-            entry.best, self._plan_transitions = plan, None
+            entry.best = plan
 
     def draw_from_plans(self, count: int, rng: np.random.Generator) -> list[Transition]:
-        if self._plan_transitions is None:
-            self._plan_transitions = [step for e in self.entries if e.best for step in e.best.transitions]
-        if not (known := self._plan_transitions):
+        """Each plan is as likely as any other, so that large problems do not take all the learner's time."""
+        if not self._planned:
             return []
-        return [known[index] for index in rng.integers(len(known), size=count).tolist()]
+        draws = rng.random((count, 2)).tolist()
+        plans = [self._planned[int(which * len(self._planned))].best for which, _ in draws]
+        return [
+            p.transitions[int(where * len(p.transitions))]
+            for p, (_, where) in zip(plans, draws, strict=True)
+            if p
+        ]

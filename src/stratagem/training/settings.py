@@ -71,7 +71,7 @@ class Settings:
     validation_share: float = 0.15
     validation_period: int = 250
     """Updates between validations."""
-    patience: int = 6
+    patience: int = 4
     """Validations without improvement after which the learning rate halves. See `Plateau`."""
     halvings: int = 3
     """The plateau after this many halvings ends training."""
