@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
@@ -75,7 +75,7 @@ def learn(
         warn(f"the model that was in {output} is kept as {backup}")
     if resume and not earlier:
         warn(f"there is no {output} to resume, so training starts anew")
-    save(replace(start, settings=asdict(chosen)))
+    save(replace(start, settings=chosen.to_json()))
     listeners = Listeners(save, on_progress or (lambda _: None), warn)
     return Trainer(
         start, chosen, exercises, held_out, seed, workers or count_cores(), budget, listeners

@@ -1,5 +1,6 @@
 """GSP's three pools of problems, and the best plan known for each problem."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +11,9 @@ from stratagem.training.episode import Episode, Plan
 from stratagem.training.problems import Exercise
 from stratagem.training.replay import Transition
 from stratagem.training.settings import Settings
+
+_FAILURES_TO_RESIST = 3
+"""Most problems yield before this many episodes have failed."""
 
 
 class Pool(StrEnum):
@@ -55,23 +59,31 @@ class Curriculum:
         return entries[: max(passed, default=0) + settings.lookahead]
 
     def draw(self, rng: np.random.Generator) -> Entry:
-        entries = self.admitted()
-        if self._settings.pools:
-            pools = [pool for pool in Pool if any(entry.pool == pool for entry in entries)]
-            weights = np.array([getattr(self._settings, f"{pool}_weight") for pool in pools])
-            chosen = pools[rng.choice(len(pools), p=weights / weights.sum())]
-            entries = [entry for entry in entries if entry.pool == chosen]
-        return entries[rng.integers(len(entries))]
+        settings, entries = self._settings, self.admitted()
+        weights = np.ones(len(entries))
+        if settings.pools:
+            sizes = Counter(entry.pool for entry in entries)
+            shares = {pool: getattr(settings, f"{pool}_weight") / size for pool, size in sizes.items()}
+            weights *= [shares[entry.pool] for entry in entries]
+        if settings.back_off:
+            weights /= [max(1, entry.failures / _FAILURES_TO_RESIST) ** 2 for entry in entries]
+        return entries[rng.choice(len(entries), p=weights / weights.sum())]
 
-    def expansions_for(self, entry: Entry) -> int:
-        return self._settings.episode_expansions << min(entry.failures, self._settings.episode_doublings)
+    def expansions_for(self, entry: Entry) -> tuple[int, int]:
+        """For its next episode, and for planning without a model if that episode fails."""
+        settings, resisted = self._settings, entry.failures + 1 - _FAILURES_TO_RESIST
+        own = settings.episode_expansions << min(entry.failures, settings.episode_doublings)
+        if entry.best or not 0 <= resisted <= settings.episode_doublings:
+            return own, 0
+        return own, settings.classical_expansions << resisted
 
     def record(self, entry: Entry, episode: Episode) -> None:
         if episode.plan is None:
             entry.pool, entry.failures = Pool.UNSOLVED, entry.failures + 1
         else:
             entry.pool, entry.failures = Pool.SATISFICED if episode.detours else Pool.SOLVED, 0
-            self.offer(entry, episode.plan)
+        if plan := episode.plan or episode.classical_plan:
+            self.offer(entry, plan)
 
     def offer(self, entry: Entry, plan: Plan) -> None:
         """Of equally good plans keep the newest, which is the closest to what the policy does."""

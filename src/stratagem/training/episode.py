@@ -1,7 +1,7 @@
 """What searchers do: an episode of weighted A* on one problem, and the transitions that it gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from stratagem.budget import Budget
@@ -11,6 +11,9 @@ from stratagem.network.guide import Guide
 from stratagem.network.network import Network
 from stratagem.network.vocabulary import Vocabulary
 from stratagem.search.loop import Outcome, Search
+from stratagem.search.options import Options
+from stratagem.search.planner import Planner
+from stratagem.search.result import Status
 from stratagem.search.strategy import weighted_astar
 from stratagem.structs import Float32s, Int32s
 from stratagem.task.space import INITIAL_STATE, StateSpace, intern_action, list_actions, load, successor
@@ -38,6 +41,8 @@ class Episode:
     """The edges that were taken and are not on the plan."""
     plan: Plan | None = None
     is_unsolvable: bool = False
+    classical_plan: Plan | None = None
+    """Found without the model, after its search had failed."""
 
 
 def run_episode(
@@ -74,6 +79,19 @@ def run_episode(
         return Episode(list(edges.values()), is_unsolvable=outcome == Outcome.EXHAUSTED)
     steps = [edges.pop(edge) for edge in zip(search.path(), search.plan(), strict=False)]
     return Episode(list(edges.values()), _plan([space.actions.row(a) for a in search.plan()], steps))
+
+
+def plan_classically(
+    failed: Episode, task: Task, vocabulary: Vocabulary, max_expansions: int, budget: Budget
+) -> Episode:
+    """Add what planning without a model finds: a first plan to learn from, or a proof that there is none."""
+    planner = Planner(task, Options(max_expansions=max_expansions, threads=1), budget)
+    for actions in planner.plans():
+        schemas = {schema.name: index for index, schema in enumerate(task.program.schemas)}
+        objects = {name: index for index, name in enumerate(task.objects)}
+        rows = [[schemas[name], *(objects[arg] for arg in args)] for name, *args in actions]
+        return replace(failed, classical_plan=retrace(task, vocabulary, rows, budget))
+    return replace(failed, is_unsolvable=planner.status == Status.UNSOLVABLE)
 
 
 def retrace(task: Task, vocabulary: Vocabulary, actions: Sequence[ActionRow], budget: Budget) -> Plan | None:

@@ -31,6 +31,8 @@ class Settings:
     episode_doublings: int = 4
     """How many failures in a row on a problem may each double the expansions of its next episode."""
     episode_seconds: float = 60.0
+    classical_expansions: int = 5000
+    """For planning without a model where episodes keep failing; doubled likewise. 0 turns it off."""
 
     # The curriculum
     unsolved_weight: float = 1.0
@@ -38,6 +40,8 @@ class Settings:
     solved_weight: float = 1.0
     pools: bool = True
     """Draw a pool by its weight and then one of its problems, rather than any problem."""
+    back_off: bool = True
+    """Draw a problem ever less often while its episodes fail, so that a hopeless one takes little time."""
     lookahead: int = 6
     """Problems are admitted up to this many past the largest with a plan. 0 admits all."""
 
@@ -91,6 +95,10 @@ class Settings:
             if getattr(self, name) == 0:
                 raise InputError(f"the setting {name} must be above 0")
 
+    def to_json(self) -> dict[str, Any]:
+        """What `changed` takes. JSON has no infinity, so that is text."""
+        return {name: "inf" if value == math.inf else value for name, value in vars(self).items()}
+
     def changed(self, changes: Mapping[str, object]) -> "Settings":
         """A copy with other values, which may be given as text."""
         kinds = {field.name: field.type for field in fields(self)}
@@ -133,6 +141,8 @@ RECIPES = {
         unary_features=False,
         episode_expansions=600,
         episode_doublings=0,
+        classical_expansions=0,
+        back_off=False,
         solved_weight=2.0,
         lookahead=0,
         huber=math.inf,

@@ -1,7 +1,7 @@
 """The model that a run begins with: fresh, another model's weights, or an earlier run's checkpoint."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def fresh_model(domain: Domain, settings: Settings, cost_scale: float, seed: int
     except ValueError as error:
         raise InputError(f"the setting {error}") from None
     parameters = Layout(architecture).initial_parameters(np.random.default_rng(seed))
-    return Model(vocabulary, architecture, parameters, asdict(settings))
+    return Model(vocabulary, architecture, parameters, settings.to_json())
 
 
 def without_history(model: Model) -> Model:

@@ -19,9 +19,10 @@ from stratagem.errors import InputError, LimitError, OutOfMemoryError, OutOfTime
 from stratagem.network.model import Model
 from stratagem.network.network import Network
 from stratagem.structs import Float32s
+from stratagem.task.task import Task
 from stratagem.training.checkpoint import Checkpoint, learner_vectors, restore_learner
 from stratagem.training.curriculum import Curriculum, Entry
-from stratagem.training.episode import Episode, run_episode
+from stratagem.training.episode import Episode, plan_classically, run_episode
 from stratagem.training.learner import Learner, snapshot
 from stratagem.training.problems import Exercise
 from stratagem.training.progress import Progress, Stop
@@ -34,6 +35,7 @@ _LOSS_DECAY = 0.98
 _SECONDS_BETWEEN_REPORTS = 0.25
 _SECONDS_BETWEEN_SAVES = 2.0
 _MOST_LEARNER_THREADS = 4
+_MOST_NAMES = 10
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Trainer:
         budget: Budget,
         listeners: Listeners,
     ) -> None:
-        self._model = replace(model, settings=asdict(settings), curve=list(model.curve))
+        self._model = replace(model, settings=settings.to_json(), curve=list(model.curve))
         """It has the best weights so far."""
         self._settings, self._held_out, self._budget, self._listeners = settings, held_out, budget, listeners
         self._checkpoint = replace(Checkpoint(**deepcopy(model.checkpoint)), stopped="")
@@ -91,10 +93,15 @@ class Trainer:
         self._checkpoint.stopped = stop
         self._listeners.report(self._progress())
         model = self._save()
-        for entry in self._curriculum.entries:
-            if entry.failures and not entry.best and stop != Stop.INTERRUPTED:
-                self._listeners.warn(f"training found no plan for {entry.exercise.name}")
+        if stop != Stop.INTERRUPTED:
+            self._name_the_unsolved()
         return model
+
+    def _name_the_unsolved(self) -> None:
+        names = [e.exercise.name for e in self._curriculum.entries if e.failures and not e.best]
+        if names := list(dict.fromkeys(names + sorted(self._kept_score.failed))):
+            more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+            self._listeners.warn(f"training did not learn to solve {', '.join(names[:_MOST_NAMES])}{more}")
 
     def _train(self) -> Stop:
         settings, learner = self._settings, self._learner
@@ -122,7 +129,10 @@ class Trainer:
         while len(self._episodes) <= self._n_ahead:
             entry = curriculum.draw(self._rng)
             job = partial(
-                self._explore, entry, snapshot(self._learner.parameters), curriculum.expansions_for(entry)
+                self._explore,
+                entry.exercise.task,
+                snapshot(self._learner.parameters),
+                curriculum.expansions_for(entry),
             )
             self._episodes.append((entry, self._searchers.submit(job)))
         entry, future = self._episodes.popleft()
@@ -140,18 +150,18 @@ class Trainer:
             self._updates_due += len(transitions) / settings.expansions_per_update
 
     def _explore(
-        self, entry: Entry, parameters: Float32s, expansions: int, network: Network, within: Budget
+        self, task: Task, parameters: Float32s, expansions: tuple[int, int], network: Network, within: Budget
     ) -> Episode:
         """Runs in a searcher's thread."""
-        task, settings = entry.exercise.task, self._settings
-        budget = Budget(settings.episode_seconds, within=within)
+        vocabulary, weight = self._model.vocabulary, self._settings.search_weight
+        episode, budget = Episode(), Budget(self._settings.episode_seconds, within=within)
         try:
-            return run_episode(
-                task, self._model.vocabulary, network, parameters, settings.search_weight, expansions, budget
-            )
+            episode = run_episode(task, vocabulary, network, parameters, weight, expansions[0], budget)
+            if expansions[1] and not (episode.plan or episode.is_unsolvable):
+                episode = plan_classically(episode, task, vocabulary, expansions[1], budget)
         except OutOfTimeError:
             within.check()
-            return Episode()
+        return episode
 
     def _sample(self, episode: Episode) -> list[Transition]:
         """A longer episode may find a plan, but does not get a larger part of the buffer."""
@@ -159,7 +169,8 @@ class Trainer:
         if not self._settings.dead_end_targets:
             detours = [edge for edge in detours if edge.successor and edge.successor.n_actions]
         kept = self._rng.permutation(len(detours))[: self._settings.episode_expansions]
-        return [detours[index] for index in kept] + (episode.plan.transitions if episode.plan else [])
+        plan = episode.plan or episode.classical_plan
+        return [detours[index] for index in kept] + (plan.transitions if plan else [])
 
     def _drop(self, entry: Entry, reason: str) -> None:
         if entry in self._curriculum.entries:

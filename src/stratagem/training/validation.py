@@ -32,9 +32,11 @@ class Score(NamedTuple):
     """The fewest that the policy left on each unsolved problem, summed."""
     cost: float
     """Of the plans found."""
+    failed: frozenset[str] = frozenset()
+    """The names of the unsolved problems."""
 
     def beats(self, other: "Score") -> bool:
-        return self._replace(cost=self.cost * (1 + _NOISE)) < other
+        return (self.unsolved, self.unmet_goals, self.cost * (1 + _NOISE)) < other[:3]
 
 
 def validate(
@@ -44,7 +46,7 @@ def validate(
     network: Network,
     budget: Budget,
 ) -> Score:
-    unsolved, unmet_goals, cost = 0, 0, 0.0
+    failed, unmet_goals, cost = [], 0, 0.0
     for exercise in exercises:
         space = StateSpace(exercise.task, budget, merge_twins=True)
         evaluators = [Guide(network, parameters, vocabulary, space), deferred(goal_count(space), 1)]
@@ -52,9 +54,9 @@ def validate(
         if search.run(_MOST_STEPS * patience, patience) == Outcome.SOLVED:
             cost += float(search.g[search.state])
         else:
-            unsolved += 1
+            failed.append(exercise.name)
             unmet_goals += int(search.best_values[1])
-    return Score(unsolved, unmet_goals, cost)
+    return Score(len(failed), unmet_goals, cost, frozenset(failed))
 
 
 @dataclass

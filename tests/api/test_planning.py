@@ -1,0 +1,70 @@
+import copy
+import pickle
+import random
+from dataclasses import replace
+
+import pytest
+
+import stratagem
+from stratagem import InputError, plan
+from stratagem.api.blocks import stacking_domain, stacking_problem
+
+DOMAIN = stacking_domain()
+PROBLEM = stacking_problem(6, random.Random(3))
+
+
+@pytest.mark.parametrize("search", ["auto", "policy", "wastar", "gbfs", "optimal"])
+def test_each_search_gives_a_valid_plan_with_a_model(stacking_model, search):
+    result = plan(DOMAIN, PROBLEM, stacking_model, search=search)
+    assert stratagem.validate(DOMAIN, PROBLEM, result.plan).cost == result.cost == len(result.plan)
+    assert pickle.loads(pickle.dumps(copy.deepcopy(result))) == result
+
+
+@pytest.mark.parametrize("factor", [-1, 1e20])
+def test_auto_recovers_from_a_useless_model(stacking_model, factor):
+    useless = replace(stacking_model, parameters=factor * stacking_model.parameters)
+    assert plan(DOMAIN, PROBLEM, useless).status == "solved"
+
+
+def test_a_stuck_policy_proves_nothing(stacking_model):
+    impossible = stratagem.revise_problem(
+        stacking_problem(3, random.Random(0)), goal="(atop b1 b2) (atop b2 b1)"
+    )
+    assert plan(DOMAIN, impossible, stacking_model, search="policy").status == "gave_up"
+    assert plan(DOMAIN, impossible, stacking_model).status == "unsolvable"
+
+
+def test_limits_are_statuses():
+    large = stacking_problem(40, random.Random(0))
+    assert plan(DOMAIN, large, time_limit=0).status == "timeout"
+    assert plan(DOMAIN, large, search="optimal", memory_limit=1).status == "out_of_memory"
+    result = plan(DOMAIN, large, search="optimal", max_expansions=2)
+    assert (result.status, result.plan, result.expansions) == ("gave_up", None, 2)
+
+
+def test_a_python_heuristic_sees_states():
+    seen = []
+    result = plan(DOMAIN, PROBLEM, heuristic=lambda state: seen.append(state) or state.unmet_goals)
+    assert result.status == "solved"
+    assert seen[0].atoms == set(PROBLEM.init)
+
+
+def test_the_values_of_a_model_lead_to_the_goal(stacking_model):
+    state = stratagem.initial_state(DOMAIN, PROBLEM)
+    optimal = plan(DOMAIN, PROBLEM, search="optimal").cost
+    assert stacking_model.value(state) == pytest.approx(optimal, rel=0.4)
+    for _ in range(30):
+        if not state.is_goal:
+            values = stacking_model.values(state)
+            state = state.apply(min(values, key=values.get))
+    assert stacking_model.value(state) == 0
+
+
+def test_a_problem_of_another_domain_is_refused():
+    with pytest.raises(InputError, match="made for another domain"):
+        plan(replace(DOMAIN, name="other"), PROBLEM)
+
+
+def test_every_export_exists():
+    assert all(getattr(stratagem, name) for name in stratagem.__all__)
+    assert not hasattr(stratagem, "nothing")
