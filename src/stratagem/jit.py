@@ -16,6 +16,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 import platformdirs
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,7 +51,15 @@ def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = Fal
         numba.config.CACHE_DIR = users_choice
     if compiled is not function:  # it is the same under NUMBA_DISABLE_JIT
         compiled.get_call_template = partial(_widen_integers, compiled.get_call_template, function)
+        compiled._cache.load_overload = partial(_load_quickly, compiled._cache)
     return compiled
+
+
+def _load_quickly(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba would first import all that it can compile, which takes longer than loading every kernel."""
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
 
 
 def _widen_integers(resolve: Any, function: Any, args: tuple[Any, ...], keywords: Any) -> Any:

@@ -39,7 +39,6 @@ from numba.extending import (
     type_callable,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 Bools = Annotated[NDArray[np.bool_], types.boolean[::1]]
@@ -186,6 +185,8 @@ def _cell(builder: Any, table: Any, cell: int, content: Any = _CELL) -> Any:
 
 @lower_getattr_generic(_StructType)
 def _read_field(context: Any, builder: Any, struct_type: _StructType, table: Any, name: str) -> Any:
+    from numba.np.arrayobj import populate_array  # slow to import, and needed only to compile
+
     field_type, cell = struct_type.field(name)
     if field_type == types.boolean:
         return builder.icmp_signed("!=", builder.load(_cell(builder, table, cell)), _CELL(0))

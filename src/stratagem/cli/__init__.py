@@ -1,5 +1,7 @@
 """The command line. `commands` declares it, and imports what a command needs only when that command runs."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -22,6 +24,9 @@ _CODES = {
 def main(args: list[str] | None = None) -> None:
     # NumPy's BLAS would start a thread for each core, and we never call it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for cycles among Numba's objects, as they are made and at exit, slows a short run by a third.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(args, prog_name="stratagem")
     except StratagemError as error:
