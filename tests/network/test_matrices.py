@@ -3,7 +3,14 @@ import itertools
 import numpy as np
 import pytest
 
-from stratagem.network.matrices import LINEAR, RELU, add_outer_products, aligned_zeros, multiply
+from stratagem.network.matrices import (
+    LINEAR,
+    RELU,
+    add_outer_products,
+    aligned_zeros,
+    multiply,
+    multiply_sparse,
+)
 
 SHAPES = list(itertools.product((0, 1, 7, 25), (0, 3, 32), (16, 48, 112)))
 
@@ -18,6 +25,18 @@ def test_products_match_numpy_and_stay_in_their_cells(floor):
         expected = out.copy()
         expected[:n_rows, :n_columns] = np.maximum(floor, bias + left[:, :depth] @ right)
         multiply(out[:n_rows], left, right, bias, floor)
+        np.testing.assert_allclose(out, expected, atol=1e-4)
+
+
+def test_sparse_products_match_numpy_and_stay_in_their_cells():
+    rng = np.random.default_rng(0)
+    for n_rows, depth, n_columns in itertools.product((0, 7), (16, 64, 144), (32, 64, 112)):
+        left = rng.standard_normal((n_rows, depth), np.float32) * (rng.random((n_rows, depth)) < 0.4)
+        right, bias = (rng.standard_normal((length, n_columns), np.float32) for length in (depth, 1))
+        out = np.full((n_rows + 1, n_columns + 16), 7, np.float32)
+        expected = out.copy()
+        expected[:n_rows, :n_columns] = bias + left @ right
+        multiply_sparse(out[:n_rows], left, right, bias)
         np.testing.assert_allclose(out, expected, atol=1e-4)
 
 

@@ -173,7 +173,7 @@ def test_a_batch_of_many_chunks_equals_its_single_graphs(threads):
 @pytest.mark.parametrize("threads", [2, 3])
 def test_threads_do_not_change_a_score(threads):
     rng, network, parameters = start(DEFAULT, threads)
-    tables = [rng.integers(250, size=(1001, arity)) for arity in ARITIES]
+    tables = [rng.integers(250, size=(2001, arity)) for arity in ARITIES]
     graph = make_graph(DEFAULT, tables, [1] * 260, 40)
     for shared, alone in zip(
         network.score(parameters, graph), Network(DEFAULT).score(parameters, graph), strict=True

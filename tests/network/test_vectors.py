@@ -1,15 +1,26 @@
 import numba
 import numpy as np
 
-from stratagem.network.vectors import add_to, bits, exp, load, maximum, splat, store, total, where
+from stratagem.network.vectors import (
+    add_to,
+    exp,
+    load,
+    maximum,
+    multiply_add,
+    nonzero,
+    splat,
+    store,
+    total,
+    where,
+)
 
 
 def use_every_operation(numbers, out):
     first, second = load(numbers, 0, 3), load(numbers, 1, 0)
     store(out, 0, 0, (first + second) * first / second - 2.0)
     store(out, 1, 0, where(first > second, maximum(first, 0.5), splat(3.0)))
-    store(out, 2, 0, where(first == maximum(first, second), second, bits(first > second)))
-    store(out, 3, 0, total(first))
+    store(out, 2, 0, where(first == maximum(first, second), second, nonzero(maximum(first, 0.0))))
+    store(out, 3, 0, multiply_add(first, total(first), second))
     add_to(out, 4, 0, exp(second * 20.0))
 
 

@@ -16,7 +16,17 @@ from stratagem.network.architecture import Layout
 from stratagem.network.groups import Grouper
 from stratagem.network.matrices import aligned_zeros, rows
 from stratagem.network.vectors import LANES
-from stratagem.structs import Bools, Float32Rows, Float32s, Int32Rows, Int32s, Int64Rows, Int64s, Struct
+from stratagem.structs import (
+    Bools,
+    Float32Rows,
+    Float32s,
+    Int32Rows,
+    Int32s,
+    Int64Rows,
+    Int64s,
+    Struct,
+    reserve,
+)
 
 BLOCK = 48
 """Rows that pass through a perceptron together: whole tiles, which stay in the fastest cache."""
@@ -37,6 +47,11 @@ class Batch(Struct):
     """The node in each slot."""
     first_slots: Int64s
     """int64[n_relations + 1]: where each relation's slots start."""
+    spans: Int64Rows
+    """int64[n_spans, 3]: a relation, the first slot of some of its atoms, and their number."""
+    n_spans: int
+    n_parts: int
+    """How many threads take the spans in turn."""
     first_actions: Int64s
     """int64[n_graphs + 1]: each graph's first action node."""
     owners: Int32s
@@ -80,6 +95,7 @@ class Batch(Struct):
             layout=layout,
             record=record,
             first_slots=np.zeros(len(layout.arities) + 1),
+            spans=np.zeros((0, 3)),
             n_classes=np.zeros(layout.layers + 1),
         )
 
@@ -248,3 +264,14 @@ def join_graphs(
         first_action += n_actions
         feature_row += n_objects + n_actions
     batch.first_actions[len(sizes)] = batch.n_nodes = first_action
+
+    batch.n_spans = 0
+    for relation in range(n_relations):
+        length, arity = cursors[relation + 1] - cursors[relation], arities[relation]
+        n_atoms, count = length // arity, -(-length // (SPAN * batch.n_parts)) * batch.n_parts
+        reserve(batch, "spans", batch.n_spans + count)
+        for index in range(count):
+            first, end, span = n_atoms * index // count, n_atoms * (index + 1) // count, batch.n_spans + index
+            batch.spans[span, 0], batch.spans[span, 1] = relation, cursors[relation] + first * arity
+            batch.spans[span, 2] = end - first
+        batch.n_spans += count

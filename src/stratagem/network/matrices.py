@@ -11,17 +11,30 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from stratagem.jit import kernel
-from stratagem.network.vectors import FLOATS, LANES, emit_intrinsic, emit_maximum, emit_splat, store
+from stratagem.network.vectors import (
+    FLOATS,
+    LANES,
+    emit_intrinsic,
+    emit_maximum,
+    emit_splat,
+    load,
+    multiply_add,
+    nonzero,
+    store,
+)
 from stratagem.structs import Float32Rows
 
 RELU, LINEAR = 0.0, -np.inf
 """Floors for `multiply`."""
 
+_PANEL = 4 * LANES
+"""The columns that keep a processor busy with a single row, and the bits of an integer."""
 _INDEX = ir.IntType(64)
 _ITEM_BYTES = 4
 
@@ -56,6 +69,44 @@ def multiply(
     """out = max(floor, start + left @ right), where `start` is a single row or like `out`, or is `out`."""
     start_step = start.shape[1] if len(start) > 1 else 0
     _product(out, left, left.shape[1], 1, right, start, start_step, np.float32(floor))
+
+
+@kernel
+def multiply_sparse(out: Float32Rows, left: Float32Rows, right: Float32Rows, start: Float32Rows) -> None:
+    """out = start + left @ right, for a single row `start` and a `left` that is at least half zeros.
+
+    `right` has a multiple of 16 rows.
+    """
+    depth, n_columns = right.shape
+    if n_columns < _PANEL or _has_wide_registers():
+        multiply(out, left, right, start, LINEAR)
+        return
+    for panel in range(0, n_columns, _PANEL):
+        first = min(panel, n_columns - _PANEL)
+        second, third, fourth = first + LANES, first + 2 * LANES, first + 3 * LANES
+        for row in range(len(out)):
+            a, b, c, d = (
+                load(start, 0, first),
+                load(start, 0, second),
+                load(start, 0, third),
+                load(start, 0, fourth),
+            )
+            for top in range(0, depth, _PANEL):
+                lanes = 0
+                for shift in range(0, min(_PANEL, depth - top), LANES):
+                    lanes |= nonzero(load(left, row, top + shift)) << shift
+                while lanes:
+                    inner = top + trailing_zeros(lanes)
+                    lanes &= lanes - 1
+                    factor = left[row, np.uint64(inner)]
+                    a = multiply_add(load(right, inner, first), factor, a)
+                    b = multiply_add(load(right, inner, second), factor, b)
+                    c = multiply_add(load(right, inner, third), factor, c)
+                    d = multiply_add(load(right, inner, fourth), factor, d)
+            store(out, row, first, a)
+            store(out, row, second, b)
+            store(out, row, third, c)
+            store(out, row, fourth, d)
 
 
 @kernel
@@ -119,6 +170,16 @@ def _tiles(context: Any) -> list[tuple[int, int]]:
     if "+avx" in features or triple.startswith(("aarch64", "arm64")):
         return [(6, 16)]
     return [(2, 16)]
+
+
+@intrinsic
+def _has_wide_registers(context: Any) -> Any:
+    """If so, a sum in four vectors waits on its own latency, and skipping zeros gains nothing."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_constant(types.boolean, _tiles(context)[0][1] >= _PANEL)
+
+    return types.boolean(), emit
 
 
 def _emit_tile(builder: Any, product: _Product, top: Any, side: Any, height: int, width: int) -> None:

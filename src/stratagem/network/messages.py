@@ -14,45 +14,93 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from stratagem.jit import kernel
 from stratagem.network.architecture import HIDDEN_BIAS, INPUT, N_PARTS, OUTPUT, OUTPUT_BIAS, tensor
-from stratagem.network.batch import BLOCK, SPAN, Batch, Scratch, embeddings_at, level, states_at
+from stratagem.network.batch import BLOCK, Batch, Scratch, embeddings_at, level, states_at
 from stratagem.network.groups import group
-from stratagem.network.matrices import LINEAR, RELU, fill, multiply, rows, window
+from stratagem.network.matrices import LINEAR, RELU, fill, multiply, multiply_sparse, rows, window
 from stratagem.network.nodes import EMPTY
 from stratagem.network.perceptrons import bias_backward, linear_backward, transpose
-from stratagem.network.vectors import LANES, add_to, bits, exp, load, maximum, store, where
+from stratagem.network.vectors import LANES, add_to, exp, load, maximum, nonzero, store, where
 from stratagem.structs import Float32Rows, Int32Rows
 
 SHARPNESS = 12.0
 """The smooth maximum is log(sum(exp(SHARPNESS * x))) / SHARPNESS."""
 _LEAST_EXPONENT = -20.0
 """Smaller shares of a smooth maximum are lost in rounding anyway, and would breed slow denormal numbers."""
-_EVERY_LANE = (1 << LANES) - 1
 
 
 @kernel
-def send_messages(scratch: Scratch, batch: Batch, layer: int, part: int, n_parts: int) -> None:
-    """Fill `scratch.inboxes` from one part of each relation's atoms."""
+def send_messages(scratch: Scratch, batch: Batch, layer: int, part: int) -> None:
+    """Fill `scratch.inboxes` from one of the batch's parts."""
+    layout, parameters, width = scratch.layout, scratch.parameters, scratch.layout.width
     fill(rows(scratch.inboxes, 0, batch.n_nodes), EMPTY)
-    for relation in range(len(scratch.layout.arities)):
-        first, arity = batch.first_slots[relation], scratch.layout.arities[relation]
-        if first == batch.first_slots[relation + 1]:
-            continue
-        n_atoms, step = (batch.first_slots[relation + 1] - first) // arity, SPAN // arity + 1
-        end = n_atoms * (part + 1) // n_parts
-        for top in range(n_atoms * part // n_parts, end, step):
-            _send_span(scratch, batch, layer, relation, first + top * arity, min(step, end - top))
+    for span in range(part, batch.n_spans, batch.n_parts):
+        perceptron, nodes, cell = _open_span(batch, layer, span)
+        arity, n_hidden = int(nodes.shape[1]), layout.tensors[perceptron + INPUT, 2]
+        n_kinds = _find_kinds(scratch, batch, layer, nodes)
+
+        projections = window(scratch.projections, 0, scratch.first_sources[arity], n_hidden)
+        bias = tensor(layout, parameters, perceptron + HIDDEN_BIAS)
+        for position in range(arity):
+            weights = rows(tensor(layout, parameters, perceptron + INPUT), position * width, width)
+            end = scratch.first_sources[position + 1]
+            for top in range(scratch.first_sources[position], end, BLOCK):
+                arguments = _gather(scratch, batch, layer, top, min(BLOCK, end - top))
+                multiply(rows(projections, top, len(arguments)), arguments, weights, bias, LINEAR)
+            bias = layout.zeros
+
+        weights = tensor(layout, parameters, perceptron + OUTPUT)
+        bias = tensor(layout, parameters, perceptron + OUTPUT_BIAS)
+        messages = window(scratch.messages, 0, n_kinds, arity * width)
+        if batch.record:
+            messages = window(batch.messages, cell, n_kinds, arity * width)
+        for top in range(0, n_kinds, BLOCK):
+            count = min(BLOCK, n_kinds - top)
+            hidden = window(scratch.hidden, 0, count, n_hidden)
+            if batch.record:
+                hidden = window(batch.atom_hidden, cell + top * n_hidden, count, n_hidden)
+            _add_projections(hidden, projections, window(scratch.sources, top * arity, count, arity))
+            multiply_sparse(rows(messages, top, count), hidden, weights, bias)
+        _aggregate(scratch, nodes, messages)
 
 
 @kernel
 def send_messages_backward(scratch: Scratch, batch: Batch, layer: int) -> None:
     """Carry the right half of `scratch.d_states` back to the gradient and to `scratch.d_embeddings`."""
-    for relation in range(len(scratch.layout.arities)):
-        first, arity = batch.first_slots[relation], scratch.layout.arities[relation]
-        n_atoms, step = (batch.first_slots[relation + 1] - first) // arity, SPAN // arity + 1
-        for top in range(0, n_atoms, step):
-            _send_span_backward(
-                scratch, batch, layer, relation, first + top * arity, min(step, n_atoms - top)
-            )
+    layout, width, d_embeddings = scratch.layout, scratch.layout.width, scratch.d_embeddings
+    for span in range(batch.n_spans):
+        perceptron, nodes, cell = _open_span(batch, layer, span)
+        arity, n_hidden = int(nodes.shape[1]), layout.tensors[perceptron + INPUT, 2]
+        n_kinds = _find_kinds(scratch, batch, layer, nodes)
+        messages = window(batch.messages, cell, n_kinds, arity * width)
+        d_messages = window(scratch.messages, 0, n_kinds, arity * width)
+        _aggregate_backward(scratch, batch, layer, nodes, messages, d_messages)
+
+        d_projections = window(scratch.projections, 0, scratch.first_sources[arity], n_hidden)
+        fill(d_projections, 0.0)
+        for top in range(0, n_kinds, BLOCK):
+            count = min(BLOCK, n_kinds - top)
+            hidden = window(batch.atom_hidden, cell + top * n_hidden, count, n_hidden)
+            d_hidden, d_block = window(scratch.hidden, 0, count, n_hidden), rows(d_messages, top, count)
+            bias_backward(scratch, perceptron + OUTPUT_BIAS, d_block)
+            if layout.smooth:
+                linear_backward(scratch, perceptron + OUTPUT, 0, n_hidden, hidden, d_block, d_hidden)
+            else:
+                _sparse_backward(scratch, perceptron + OUTPUT, hidden, d_block, d_hidden)
+            sources = window(scratch.sources, top * arity, count, arity)
+            _add_projections_backward(hidden, d_hidden, sources, d_projections)
+
+        bias_backward(scratch, perceptron + HIDDEN_BIAS, rows(d_projections, 0, scratch.first_sources[1]))
+        for position in range(arity):
+            first, end = position * width, scratch.first_sources[position + 1]
+            for top in range(scratch.first_sources[position], end, BLOCK):
+                count = min(BLOCK, end - top)
+                arguments = _gather(scratch, batch, layer, top, count)
+                d_arguments, d_block = rows(scratch.d_arguments, 0, count), rows(d_projections, top, count)
+                linear_backward(scratch, perceptron + INPUT, first, width, arguments, d_block, d_arguments)
+                for row in range(count):
+                    owner = scratch.source_classes[np.uint64(top + row)]
+                    for column in range(0, width, LANES):
+                        add_to(d_embeddings, owner, column, load(d_arguments, row, column))
 
 
 @kernel
@@ -67,6 +115,14 @@ def finish_gradient(scratch: Scratch) -> None:
                 for column in range(len(d_transposed)):
                     d_weights[row, column] += d_transposed[column, row]
             fill(d_transposed, 0.0)
+
+
+@kernel(inline=True)
+def _open_span(batch: Batch, layer: int, span: int) -> tuple[int, Int32Rows, int]:
+    """Its perceptron, the nodes of its atoms, and the cell at which its record begins."""
+    relation, start, n_atoms = batch.spans[span, 0], batch.spans[span, 1], batch.spans[span, 2]
+    nodes = window(batch.slots, start, n_atoms, batch.layout.arities[relation])
+    return relation * N_PARTS, nodes, (layer * batch.first_slots[-1] + start) * batch.layout.width
 
 
 @kernel
@@ -104,58 +160,31 @@ def _gather(scratch: Scratch, batch: Batch, layer: int, first: int, count: int) 
     return arguments
 
 
-@kernel(inline=True)
-def _recorded_at(batch: Batch, layer: int, start: int) -> int:
-    """The cell at which the record of the span from the slot `start` begins."""
-    return (layer * batch.first_slots[-1] + start) * batch.layout.width
-
-
-@kernel(inline=True)
-def _send_span(scratch: Scratch, batch: Batch, layer: int, relation: int, start: int, n_atoms: int) -> None:
-    layout, parameters, perceptron = scratch.layout, scratch.parameters, relation * N_PARTS
-    arity, width, n_hidden = layout.arities[relation], layout.width, layout.tensors[perceptron + INPUT, 2]
-    nodes = window(batch.slots, start, n_atoms, arity)
-    n_kinds = _find_kinds(scratch, batch, layer, nodes)
-
-    projections = window(scratch.projections, 0, scratch.first_sources[arity], n_hidden)
-    bias = tensor(layout, parameters, perceptron + HIDDEN_BIAS)
-    for position in range(arity):
-        weights = rows(tensor(layout, parameters, perceptron + INPUT), position * width, width)
-        end = scratch.first_sources[position + 1]
-        for top in range(scratch.first_sources[position], end, BLOCK):
-            arguments = _gather(scratch, batch, layer, top, min(BLOCK, end - top))
-            multiply(rows(projections, top, len(arguments)), arguments, weights, bias, LINEAR)
-        bias = layout.zeros
-
-    weights = tensor(layout, parameters, perceptron + OUTPUT)
-    bias, cell = tensor(layout, parameters, perceptron + OUTPUT_BIAS), _recorded_at(batch, layer, start)
-    messages = window(scratch.messages, 0, n_kinds, arity * width)
-    if batch.record:
-        messages = window(batch.messages, cell, n_kinds, arity * width)
-    for top in range(0, n_kinds, BLOCK):
-        count = min(BLOCK, n_kinds - top)
-        hidden = window(scratch.hidden, 0, count, n_hidden)
-        if batch.record:
-            hidden = window(batch.atom_hidden, cell + top * n_hidden, count, n_hidden)
-        _add_projections(hidden, projections, window(scratch.sources, top * arity, count, arity))
-        multiply(rows(messages, top, count), hidden, weights, bias, LINEAR)
-    _aggregate(scratch, nodes, messages)
-
-
 @kernel
 def _add_projections(hidden: Float32Rows, projections: Float32Rows, sources: Int32Rows) -> None:
+    """Set the hidden layer of kinds. A first pass takes two positions, as most relations have no more."""
     last = sources.shape[1] - 1
     for position in range(min(1, last), last + 1):
-        floor = RELU if position == last else LINEAR
+        floor, so_far = RELU if position == last else LINEAR, projections if position < 2 else hidden
         for row in range(len(hidden)):
-            first, source = sources[row, 0], sources[row, position]
+            source, other = sources[row, position], sources[row, 0] if position < 2 else row
             for column in range(0, hidden.shape[1], LANES):
                 value = load(projections, source, column)
                 if position:
-                    value = value + (
-                        load(projections, first, column) if position == 1 else load(hidden, row, column)
-                    )
+                    value = value + load(so_far, other, column)
                 store(hidden, row, column, maximum(value, floor))
+
+
+@kernel
+def _add_projections_backward(
+    hidden: Float32Rows, d_hidden: Float32Rows, sources: Int32Rows, d_projections: Float32Rows
+) -> None:
+    for position in range(sources.shape[1]):
+        for row in range(len(hidden)):
+            source = sources[row, position]
+            for column in range(0, hidden.shape[1], LANES):
+                d_active = where(load(hidden, row, column) > 0.0, load(d_hidden, row, column), 0.0)
+                add_to(d_projections, source, column, d_active)
 
 
 @kernel
@@ -181,59 +210,6 @@ def _aggregate(scratch: Scratch, nodes: Int32Rows, messages: Float32Rows) -> Non
                     series = ((square * (1 / 11) + 1 / 9) * square + 1 / 7) * square + 1 / 5
                     larger = larger + ((series * square + 1 / 3) * square + 1.0) * ratio * (2 / SHARPNESS)
                 store(inboxes, node, column, larger)
-
-
-@kernel(inline=True)
-def _send_span_backward(
-    scratch: Scratch, batch: Batch, layer: int, relation: int, start: int, n_atoms: int
-) -> None:
-    layout, perceptron, cell = scratch.layout, relation * N_PARTS, _recorded_at(batch, layer, start)
-    arity, width, n_hidden = layout.arities[relation], layout.width, layout.tensors[perceptron + INPUT, 2]
-    nodes = window(batch.slots, start, n_atoms, arity)
-    n_kinds = _find_kinds(scratch, batch, layer, nodes)
-    d_messages = window(scratch.messages, 0, n_kinds, arity * width)
-    _aggregate_backward(
-        scratch, batch, layer, nodes, window(batch.messages, cell, n_kinds, arity * width), d_messages
-    )
-
-    d_projections = window(scratch.projections, 0, scratch.first_sources[arity], n_hidden)
-    fill(d_projections, 0.0)
-    for top in range(0, n_kinds, BLOCK):
-        count = min(BLOCK, n_kinds - top)
-        hidden = window(batch.atom_hidden, cell + top * n_hidden, count, n_hidden)
-        d_hidden, d_block = window(scratch.hidden, 0, count, n_hidden), rows(d_messages, top, count)
-        bias_backward(scratch, perceptron + OUTPUT_BIAS, d_block)
-        if layout.smooth:
-            linear_backward(scratch, perceptron + OUTPUT, 0, n_hidden, hidden, d_block, d_hidden)
-        else:
-            _sparse_backward(scratch, perceptron + OUTPUT, hidden, d_block, d_hidden)
-        sources = window(scratch.sources, top * arity, count, arity)
-        for position in range(arity):
-            for row in range(count):
-                source = sources[row, position]
-                for column in range(0, n_hidden, LANES):
-                    d_active = where(load(hidden, row, column) > 0.0, load(d_hidden, row, column), 0.0)
-                    add_to(d_projections, source, column, d_active)
-
-    bias_backward(scratch, perceptron + HIDDEN_BIAS, rows(d_projections, 0, scratch.first_sources[1]))
-    d_embeddings, classes = scratch.d_embeddings, scratch.source_classes
-    for position in range(arity):
-        end = scratch.first_sources[position + 1]
-        for top in range(scratch.first_sources[position], end, BLOCK):
-            count = min(BLOCK, end - top)
-            arguments, d_arguments = (
-                _gather(scratch, batch, layer, top, count),
-                rows(scratch.d_arguments, 0, count),
-            )
-            d_block = rows(d_projections, top, count)
-            linear_backward(
-                scratch, perceptron + INPUT, position * width, width, arguments, d_block, d_arguments
-            )
-            for column in range(0, width, LANES):
-                for row in range(count):
-                    add_to(
-                        d_embeddings, classes[np.uint64(top + row)], column, load(d_arguments, row, column)
-                    )
 
 
 @kernel
@@ -288,7 +264,7 @@ def _sparse_backward(
     fill(d_inputs, 0.0)
     for side in range(0, n_outputs, LANES):
         for row in range(len(inputs)):
-            lanes = bits(load(d_outputs, row, side) == 0.0) ^ _EVERY_LANE
+            lanes = nonzero(load(d_outputs, row, side))
             while lanes:
                 output = side + trailing_zeros(lanes)
                 lanes &= lanes - 1

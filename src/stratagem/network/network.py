@@ -72,8 +72,9 @@ class Network:
         sizes[0, 0], sizes[0, 1] = len(weights), n_actions
         q, v = np.empty((n_actions, n_heads), np.float32), np.empty((1, n_heads), np.float32)
         # Only a hard maximum gives the same result in whatever order it is taken.
-        n_parts = min(len(self._scratches), 2 * len(atoms) // _SLOTS_WORTH_A_THREAD)
+        n_parts = min(len(self._scratches), len(atoms) // _SLOTS_WORTH_A_THREAD)
         if n_parts > 1 and not self._layout.smooth:
+            batch.n_parts = n_parts
             join_graphs(batch, sizes, atoms, counts, weights, features)
             self._score_in_parts(parameters, batch, n_parts, q, v)
         else:
@@ -177,7 +178,7 @@ class Network:
         inboxes, *others = (scratch.inboxes[: batch.n_nodes] for scratch in scratches)
 
         def send(layer: int, part: int) -> None:
-            send_messages(scratches[part], batch, layer, part, n_parts)
+            send_messages(scratches[part], batch, layer, part)
 
         embed(scratches[0], batch)
         for layer in range(self.architecture.layers):
@@ -210,10 +211,11 @@ def _forward(
     q: Float32Rows,
     v: Float32Rows,
 ) -> None:
+    batch.n_parts = 1
     join_graphs(batch, sizes, atoms, counts, weights, features)
     embed(scratch, batch)
     for layer in range(scratch.layout.layers):
-        send_messages(scratch, batch, layer, 0, 1)
+        send_messages(scratch, batch, layer, 0)
         update(scratch, batch, layer)
     read_out(scratch, batch, q, v)
 

@@ -3,7 +3,16 @@
 from stratagem.jit import kernel
 from stratagem.network.architecture import CONTEXT, HIDDEN_BIAS, INPUT, OUTPUT, OUTPUT_BIAS, tensor
 from stratagem.network.batch import BLOCK, Batch, Scratch, level, states_at
-from stratagem.network.matrices import LINEAR, RELU, add_outer_products, fill, multiply, rows, window
+from stratagem.network.matrices import (
+    LINEAR,
+    RELU,
+    add_outer_products,
+    fill,
+    multiply,
+    multiply_sparse,
+    rows,
+    window,
+)
 from stratagem.network.vectors import LANES, add_to, load, splat, store, where
 from stratagem.structs import Float32Rows
 
@@ -100,7 +109,8 @@ def apply_to_nodes_backward(
                 store(d_hidden, row, column, d_active)
                 add_to(d_shares, graph, column, d_active)
         inputs, d_inputs = rows(states, top, count), rows(scratch.d_states, top, count)
-        linear_backward(scratch, perceptron + INPUT, 0, n_inputs, inputs, d_hidden, d_inputs)
+        add_outer_products(tensor(layout, scratch.gradient, perceptron + INPUT), inputs, d_hidden)
+        multiply_sparse(d_inputs, d_hidden, transpose(scratch, perceptron + INPUT, 0, n_inputs), layout.zeros)
     bias_backward(scratch, perceptron + HIDDEN_BIAS, d_shares)
     if n_context:
         summaries = rows(batch.summaries, layer * n_graphs, n_graphs)

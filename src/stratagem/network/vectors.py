@@ -47,9 +47,13 @@ def total(vector: Vector) -> float:
     return vector.sum()
 
 
-def bits(mask: Vector) -> int:
-    """Bit `i` is set if lane `i` is true."""
-    return int(mask @ (1 << np.arange(LANES)))
+def multiply_add(first: Vector, second: Vector | float, addend: Vector) -> Vector:
+    return first * second + addend
+
+
+def nonzero(vector: Vector) -> int:
+    """Bit `i` is set unless lane `i` is zero."""
+    return int((vector != 0) @ (1 << np.arange(LANES)))
 
 
 def exp(vector: Vector) -> Vector:
@@ -148,7 +152,12 @@ def _emit_total(builder: Any, vector: Any) -> Any:
     return builder.extract_element(vector, ir.IntType(32)(0))
 
 
-def _emit_bits(builder: Any, mask: Any) -> Any:
+def _emit_multiply_add(builder: Any, first: Any, second: Any, addend: Any) -> Any:
+    return emit_intrinsic(builder, "fmuladd", first, second, addend)
+
+
+def _emit_nonzero(builder: Any, vector: Any) -> Any:
+    mask = builder.fcmp_unordered("!=", vector, FLOATS(None))
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
 
@@ -170,7 +179,8 @@ _define(splat, lambda number: _Floats, lambda builder, vector: vector)
 _define(where, lambda mask, chosen, otherwise: _Floats, ir.IRBuilder.select)
 _define(maximum, lambda first, second: _Floats, emit_maximum)
 _define(total, lambda vector: types.float32, _emit_total)
-_define(bits, lambda mask: types.int64, _emit_bits)
+_define(multiply_add, lambda first, second, addend: _Floats, _emit_multiply_add)
+_define(nonzero, lambda vector: types.int64, _emit_nonzero)
 _define(exp, lambda vector: _Floats, _emit_exp)
 _operator(operator.add, _Floats, ir.IRBuilder.fadd)
 _operator(operator.sub, _Floats, ir.IRBuilder.fsub)
