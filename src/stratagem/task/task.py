@@ -72,8 +72,15 @@ class Task:
         return (self.program.schemas[row[0]].name, *(self.objects[obj] for obj in row[1:]))
 
 
-def compile_task(problem: Problem, poll: Callable[[], None] = lambda: None) -> Task:
-    """Code a problem. `poll` is called often, and may raise to stop the work."""
+def compile_task(
+    problem: Problem,
+    poll: Callable[[], None] = lambda: None,
+    guess_size: Callable[[Predicate], float] | None = None,
+) -> Task:
+    """Code a problem. `poll` is called often, and may raise to stop the work.
+
+    Joins are ordered by the problem's numbers of atoms, or by `guess_size` if snapshots will have others.
+    """
     domain = problem.domain
     coding = _Coding(problem)
     schemas = [coding.schema(schema, problem.has_metric) for schema in _polling(domain.schemas, poll)]
@@ -92,6 +99,8 @@ def compile_task(problem: Problem, poll: Callable[[], None] = lambda: None) -> T
     values[: len(problem.values)] = list(problem.values.values())
 
     counts = np.bincount(np.append(static.predicates, init.predicates), minlength=len(coding.predicates))
+    if guess_size:
+        counts = np.array([guess_size(predicate) for predicate in coding.predicates])
     floors = {Kind.FLUENT: 1.5, Kind.DERIVED: len(problem.objects) + 1}  # few at first may be many later
     sizes = [max(n, floors.get(p.kind, 0)) for p, n in zip(coding.predicates, counts.tolist(), strict=True)]
     n_registers = max(coder.n_registers for coder in coding.coders)
