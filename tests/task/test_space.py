@@ -1,4 +1,6 @@
+import itertools
 import pickle
+import random
 
 import pytest
 
@@ -66,3 +68,20 @@ def test_thirty_disjunctions_stay_small():
         f"(define (problem p) (:domain d) (:objects a b c) (:init {init}) (:goal (and)))", domain
     )
     assert start(problem).actions == ["(a a)"]
+
+
+def test_scans_that_read_two_objects_of_a_large_static_table():
+    """Each is met several times, and there are more than the join remembers."""
+    domain = parse_domain("""(define (domain d) (:predicates (at ?r ?x) (road ?r ?x ?y) (seen ?y))
+        (:action go :parameters (?r ?x ?y) :precondition (and (at ?r ?x) (road ?r ?x ?y) (not (seen ?y)))
+          :effect (and (seen ?y) (at ?r ?x))))""")
+    rng, names = random.Random(0), [f"o{i}" for i in range(12)]
+    roads = [road for road in itertools.product(names, repeat=3) if rng.random() < 0.2]
+    init = [f"(at {r} {x})" for r in names for x in names] + [f"(road {' '.join(road)})" for road in roads]
+    text = f"(define (problem p) (:domain d) (:objects {' '.join(names)}) (:init {' '.join(init)})"
+    state = start(parse_problem(f"{text} (:goal (and)))", domain))
+    while roads:
+        assert sorted(state.actions) == sorted(f"(go {' '.join(road)})" for road in roads)
+        taken = rng.choice(roads)
+        state, roads = state.apply(("go", *taken)), [road for road in roads if road[2] != taken[2]]
+    assert 0 < state.space.join.scans.count < len(names) ** 2

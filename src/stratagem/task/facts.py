@@ -24,6 +24,8 @@ class Facts(Struct):
     true: Int32s
     """[n_true]"""
     n_true: int
+    n_fixed: int
+    """Atoms with lower ids were assumed first and stay, so a chain that starts with one is *fixed*."""
     n_objects: int
     first_chain: Int64s
     """[n_predicates]: the chain of all the predicate's atoms, after which come those of its positions."""

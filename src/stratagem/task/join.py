@@ -15,9 +15,9 @@ import numpy as np
 
 from stratagem.budget import Budget, spend
 from stratagem.jit import kernel
-from stratagem.structs import Bools, Int32Rows, Int32s, Struct
+from stratagem.structs import Bools, Int32Rows, Int32s, Struct, reserve
 from stratagem.task.facts import FRONT, LENGTH, Facts, chain_of
-from stratagem.task.table import ABSENT, find
+from stratagem.task.table import ABSENT, Table, find, intern
 
 FOUND, DONE = -1, -2
 """The labels at which the join stops."""
@@ -40,6 +40,10 @@ ENTRY, RESUME, FIRST_ATOM, FIRST_DELETE, END_ATOM = range(5)
 _NEXT_ATOM, _POSITION = range(2)
 _SHORT_CHAIN = 3
 """Walking a chain up to this length is quicker than hashing."""
+_LONG_CHAIN = 16
+"""From this length on, it pays to remember which atoms of a fixed chain match a scan."""
+_RECALLED = -2
+"""In place of a cursor's position: it runs through `Join.matches`."""
 
 
 class Code(Struct):
@@ -69,6 +73,13 @@ class Join(Struct):
     """[n_agenda]: atoms that rules have derived and that are yet to be assumed."""
     n_agenda: int
     on_agenda: Bools
+    scans: Table
+    """Remembered scans, as a step and the objects that it reads. A chain can select by one object only."""
+    first_match: Int32s
+    """[scans.count], or ABSENT."""
+    matches: Int32Rows
+    """[n_matches, 2]: an atom, and the scan's next match or ABSENT."""
+    n_matches: int
 
     def __init__(self, code: Code, facts: Facts, budget: Budget) -> None:
         super().__init__(
@@ -78,6 +89,8 @@ class Join(Struct):
             registers=np.zeros(code.n_registers),
             cursors=np.zeros((len(code.steps), 2)),
             previous_twin=np.full(facts.n_objects, ABSENT),
+            scans=Table(len(facts.atoms.key)),
+            matches=np.zeros((0, 2)),
         )
 
 
@@ -114,6 +127,41 @@ def _open_shortest_chain(join: Join, step: int) -> int:
     return chains[best, LENGTH]
 
 
+@kernel
+def _recall(join: Join, step: int) -> None:
+    """Turn the cursor from a fixed chain to those of its atoms that have all the objects the step reads."""
+    facts, scans, terms, key = join.facts, join.scans, join.code.terms, join.scans.key
+    first, arity, n_read = join.code.steps[step, FIRST_TERM], join.code.steps[step, ARITY], 0
+    key[0] = step
+    for i in range(arity):
+        key[1 + i] = _object(join, first + i) if terms[first + i, MODE] == READ else ABSENT
+        n_read += key[1 + i] != ABSENT
+    if n_read < 2:
+        return
+    scan = find(scans, 1 + arity)
+    if scan == ABSENT:
+        if scans.count + join.n_matches > facts.n_fixed:
+            return
+        scan, atom, previous = intern(scans, 1 + arity), join.cursors[step, _NEXT_ATOM], ABSENT
+        reserve(join, "first_match", scan + 1)
+        join.first_match[scan] = ABSENT
+        while atom != ABSENT:
+            join.budget.fuel -= 1
+            start, agrees, match = facts.atoms.starts[atom], True, join.n_matches
+            for i in range(1, 1 + arity):
+                agrees &= (key[i] == ABSENT) | (key[i] == facts.atoms.words[start + i])
+            if agrees:
+                reserve(join, "matches", match + 1)
+                join.matches[match, 0], join.matches[match, 1] = atom, ABSENT
+                if previous == ABSENT:
+                    join.first_match[scan] = match
+                else:
+                    join.matches[previous, 1] = match
+                previous, join.n_matches = match, match + 1
+            atom = facts.links[start + join.cursors[step, _POSITION]]
+    join.cursors[step, _NEXT_ATOM], join.cursors[step, _POSITION] = join.first_match[scan], _RECALLED
+
+
 @kernel(inline=True)
 def _matches(join: Join, step: int, start: int) -> bool:
     """Unify the step's terms with the atom whose row begins at `start`."""
@@ -141,8 +189,11 @@ def _scan(join: Join, step: int) -> bool:
     atom, position = join.cursors[step, _NEXT_ATOM], join.cursors[step, _POSITION]
     while atom != ABSENT:
         join.budget.fuel -= 1
-        start = facts.atoms.starts[atom]
-        atom = facts.links[start + position] if position != ABSENT else ABSENT
+        if position == _RECALLED:
+            start, atom = facts.atoms.starts[join.matches[atom, 0]], join.matches[atom, 1]
+        else:
+            start = facts.atoms.starts[atom]
+            atom = facts.links[start + position] if position != ABSENT else ABSENT
         if _matches(join, step, start):
             join.cursors[step, _NEXT_ATOM] = atom
             return True
@@ -168,6 +219,9 @@ def solve(join: Join, label: int) -> bool:
                 join.cursors[step, _POSITION] = ABSENT
             elif starting:
                 length = _open_shortest_chain(join, step)
+                is_long = kind == SCAN and length >= _LONG_CHAIN
+                if is_long and join.cursors[step, _NEXT_ATOM] < join.facts.n_fixed:
+                    _recall(join, step)
             if kind == TEST and steps[step, ARITY] < 2:
                 success = length > 0
             elif kind == TEST and length > _SHORT_CHAIN:

@@ -68,7 +68,7 @@ class StateSpace(Struct):
         self.task = task
         self.join.previous_twin = self.twins.previous
         assume_all(facts, self.intern_atoms(task.static))
-        self.n_static = facts.n_true
+        self.n_static = facts.n_fixed = facts.n_true
         self.store(self.intern_atoms(task.init))
         goals = [g for g in task.program.goal.parts if isinstance(g, Literal) and g.predicate != EQUAL]
         self.goal_atoms = self.intern_atoms(Atoms.of([(g.predicate, *(~t for t in g.terms)) for g in goals]))
