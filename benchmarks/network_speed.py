@@ -107,7 +107,7 @@ def compare(title, sides, job, files, seconds):
         raise SystemExit(f"{title}: the numbers of actions differ: {counts}")
     ours, unary, *peers = (milliseconds(work, seconds) for work in works)
     ratios = min(peers) / ours, min(peers) / unary
-    times = f"{ours:.2f} | {min(peers):.1f} | {ratios[0]:.0f} | {ratios[1]:.0f}"
+    times = f"{ours:.2f} | {min(peers):.1f} | {ratios[0]:.1f} | {ratios[1]:.1f}"
     print(f"| {title} | {counts.pop():,} | {times} |", flush=True)
     return ratios
 
@@ -116,7 +116,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a clone of ipc2023-learning/benchmarks")
     parser.add_argument("--domains", nargs="+", default=DOMAINS)
-    parser.add_argument("--problems", nargs="+", default=["easy/p10", "medium/p15", "hard/p30"])
+    parser.add_argument("--problems", nargs="+", default=["easy/p10", "medium/p15", "hard/p10"])
     parser.add_argument("--seconds", type=float, default=0.1, help="for each measurement")
     args = parser.parse_args()
     torch.set_num_threads(1)

@@ -12,7 +12,7 @@ from stratagem.network.matrices import (
     multiply_sparse,
 )
 
-SHAPES = list(itertools.product((0, 1, 7, 25), (0, 3, 32), (16, 48, 112)))
+SHAPES = list(itertools.product((*range(13), 32), (0, 3, 32), (16, 48, 112)))
 
 
 @pytest.mark.parametrize("floor", [LINEAR, RELU])

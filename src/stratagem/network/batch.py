@@ -218,6 +218,12 @@ def level(batch: Batch, layer: int) -> int:
 
 
 @kernel(inline=True)
+def is_worth_grouping(batch: Batch, layer: int) -> bool:
+    """Once nearly every node has a class of its own, hashing costs more than it saves."""
+    return 32 * batch.n_classes[layer] < 31 * batch.n_nodes
+
+
+@kernel(inline=True)
 def embeddings_at(batch: Batch, layer: int) -> Float32Rows:
     return rows(batch.embeddings, level(batch, layer) * batch.n_nodes, batch.n_classes[layer])
 

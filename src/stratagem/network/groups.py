@@ -24,6 +24,14 @@ class Grouper(Struct):
 
 
 @kernel
+def leave_apart(n_rows: int, groups: Int32s, leaders: Int32s) -> int:
+    """What `group` does when all rows differ."""
+    for row in range(n_rows):
+        groups[row] = leaders[row] = row
+    return n_rows
+
+
+@kernel
 def group(grouper: Grouper, keys: Int32Rows, tagged: bool, groups: Int32s, leaders: Int32s) -> int:
     """Count the distinct rows. Fills `groups` with each row's number, and `leaders` with each first row."""
     (n_rows, n_columns), tags, factors, slots = keys.shape, grouper.tags, grouper.factors, grouper.slots

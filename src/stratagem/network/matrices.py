@@ -208,6 +208,16 @@ def _emit_tile(builder: Any, product: _Product, top: Any, side: Any, height: int
         builder.store(value, product.out.vector(builder, line, column), align=_ITEM_BYTES)
 
 
+def _bands(builder: Any, n_rows: Any, height: int) -> list[tuple[Any, Any, int]]:
+    """Ranges of rows with their tiles' height. Tiles of 4 finish what would leave one of 6 mostly idle."""
+    if height != 6:
+        return [(_INDEX(0), n_rows, height)]
+    rest = builder.urem(n_rows, _INDEX(6))
+    tail = builder.extract_element(ir.VectorType(_INDEX, 6)([0, 7, 8, 3, 4, 0]), rest)
+    middle = builder.select(builder.icmp_signed("<", tail, n_rows), builder.sub(n_rows, tail), _INDEX(0))
+    return [(_INDEX(0), middle, 6), (middle, n_rows, 4)]
+
+
 def _emit_product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     out, left, row_step, depth_step, right, start, start_step, floor = (
         context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
@@ -227,11 +237,10 @@ def _emit_product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     done = _INDEX(0)
     for height, width in _tiles(context):
         end = builder.sub(n_columns, builder.urem(n_columns, _INDEX(width)))
-        with (
-            cgutils.for_range_slice(builder, done, end, _INDEX(width)) as (side, _),
-            cgutils.for_range_slice(builder, _INDEX(0), n_rows, _INDEX(height)) as (top, _),
-        ):
-            _emit_tile(builder, product, top, side, height, width)
+        with cgutils.for_range_slice(builder, done, end, _INDEX(width)) as (side, _):
+            for first, last, step in _bands(builder, n_rows, height):
+                with cgutils.for_range_slice(builder, first, last, _INDEX(step)) as (top, _):
+                    _emit_tile(builder, product, top, side, step, width)
         done = end
     return context.get_dummy_value()
 

@@ -14,8 +14,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from stratagem.jit import kernel
 from stratagem.network.architecture import HIDDEN_BIAS, INPUT, N_PARTS, OUTPUT, OUTPUT_BIAS, tensor
-from stratagem.network.batch import BLOCK, Batch, Scratch, embeddings_at, level, states_at
-from stratagem.network.groups import group
+from stratagem.network.batch import BLOCK, Batch, Scratch, embeddings_at, is_worth_grouping, level, states_at
+from stratagem.network.groups import group, leave_apart
 from stratagem.network.matrices import LINEAR, RELU, fill, multiply, multiply_sparse, rows, window
 from stratagem.network.nodes import EMPTY
 from stratagem.network.perceptrons import bias_backward, linear_backward, transpose
@@ -134,7 +134,11 @@ def _find_kinds(scratch: Scratch, batch: Batch, layer: int, nodes: Int32Rows) ->
         for atom in range(n_atoms):
             keys[atom, position] = classes[np.uint32(nodes[atom, position])]
     examples, last_sources, source_classes = scratch.examples, scratch.last_sources, scratch.source_classes
-    n_kinds, n_sources = group(scratch.grouper, keys, boolean(False), scratch.kinds, examples), 0
+    if is_worth_grouping(batch, layer):
+        n_kinds = group(scratch.grouper, keys, boolean(False), scratch.kinds, examples)
+    else:
+        n_kinds = leave_apart(n_atoms, scratch.kinds, examples)
+    n_sources = 0
     for position in range(arity):
         first = n_sources
         for kind in range(n_kinds):

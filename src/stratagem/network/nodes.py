@@ -5,8 +5,8 @@ from numba import boolean
 
 from stratagem.jit import kernel
 from stratagem.network.architecture import tensor
-from stratagem.network.batch import Batch, Scratch, embeddings_at, level, states_at
-from stratagem.network.groups import group
+from stratagem.network.batch import Batch, Scratch, embeddings_at, is_worth_grouping, level, states_at
+from stratagem.network.groups import group, leave_apart
 from stratagem.network.matrices import LINEAR, add_outer_products, fill, multiply, rows, window
 from stratagem.network.perceptrons import apply_to_nodes, apply_to_nodes_backward
 from stratagem.network.vectors import LANES, add_to, load, maximum, splat, store, total, where
@@ -80,7 +80,10 @@ def _split_classes(scratch: Scratch, batch: Batch, layer: int) -> int:
     group(grouper, summaries, boolean(False), contexts, leaders)
     for node in range(batch.n_nodes):
         tags[node] = np.int64(batch.classes[at, node]) << 32 | contexts[owners[node]]
-    count = group(grouper, rows(scratch.inbox_bits, 0, batch.n_nodes), boolean(True), classes, leaders)
+    if is_worth_grouping(batch, layer):
+        count = group(grouper, rows(scratch.inbox_bits, 0, batch.n_nodes), boolean(True), classes, leaders)
+    else:
+        count = leave_apart(batch.n_nodes, classes, leaders)
     embeddings, states = embeddings_at(batch, layer), states_at(batch, layer)
     for row in range(count):
         node = leaders[row]
