@@ -1,0 +1,125 @@
+"""Solves one layer's finite task with the core's searches, within an allowance of work.
+
+A small task is searched blindly, which gives the cheapest plan sooner than it could be grounded. Any other is
+grounded and searched greedily, and a little more work then goes to making its plan cheaper.
+"""
+
+import math
+from collections.abc import Callable
+from enum import Enum
+
+import numpy as np
+
+from stratagem.grounding.ground import Ground
+from stratagem.grounding.instances import Allowance, TooLargeError
+from stratagem.grounding.pruning import UnreachableError, ground_space
+from stratagem.pddl.model import Action
+from stratagem.search.lifted import width_search
+from stratagem.search.loop import Outcome, Search
+from stratagem.search.optimal import optimal_search
+from stratagem.search.satisficing import ALTERNATION, RELAXED_GREEDY, Scorer, relaxed_astar
+from stratagem.search.shortening import eliminate_actions
+from stratagem.search.strategy import Queue, Strategy
+from stratagem.streams.layer import Layer, Optimist
+from stratagem.streams.prices import Prices
+from stratagem.task.space import StateSpace
+
+_UNIFORM_COST = Strategy((Queue(g_weight=1),))
+_BLIND_STEPS = 3e5
+"""Steps are the budget's, of a few nanoseconds each."""
+_FIRST_STEPS = 1e7
+_STEPS_TO_IMPROVE = 1e6
+_STEPS_TO_OPTIMISE = 3e7
+_GROUNDING = Allowance(steps=6e9, size=5e7)
+_WEIGHT = 2.0
+
+
+class Failure(Enum):
+    NO_PLAN = "proved"
+    TOO_HARD = "the allowance is spent, and the next is larger"
+    STALE = "a cost proved infinite, so the next layer differs"
+
+
+class Discrete:
+    def __init__(self, optimist: Optimist, is_optimal: bool) -> None:
+        """If `is_optimal`, more work goes to finding the cheapest plan."""
+        self._budget, self._has_costs = optimist.knowledge.budget, optimist.encoding.has_costs
+        self._prices, self._is_optimal = Prices(optimist), is_optimal
+        self._is_small = True
+        self._n_hard = 0
+        self._steps = _FIRST_STEPS if optimist.knowledge.problem.streams else math.inf
+
+    def search(self, layer: Layer, cost_bound: float) -> list[Action] | Failure:
+        if cost_bound <= 0:
+            return Failure.NO_PLAN
+        cost_bound = cost_bound if self._has_costs else math.inf
+        space = StateSpace(layer.task(), self._budget)
+        price = self._prices.pricer(layer, space) if self._prices.are_needed else None
+        found: list[int] | Failure = Failure.TOO_HARD
+        if self._is_small:
+            found = self._run(_priced(Search(space, _UNIFORM_COST), price), cost_bound, _BLIND_STEPS)
+            self._is_small = found != Failure.TOO_HARD
+        if found == Failure.TOO_HARD:
+            found = self._search_ground(space, price, cost_bound)
+        if isinstance(found, Failure):
+            if found == Failure.TOO_HARD:
+                self._steps, self._n_hard = 2 * self._steps, self._n_hard + 1
+            return found
+        rows, schemas = map(space.actions.row, found), space.program.schemas
+        return [(schemas[schema].name, *map(layer.name, objects)) for schema, *objects in rows]
+
+    def _search_ground(
+        self, space: StateSpace, price: Callable[[], None] | None, cost_bound: float
+    ) -> list[int] | Failure:
+        try:
+            ground = ground_space(space, _GROUNDING)
+        except UnreachableError:
+            return Failure.NO_PLAN
+        except TooLargeError:
+            lifted = width_search(space) if cost_bound == math.inf else Search(space, _UNIFORM_COST)
+            return self._run(_priced(lifted, price), cost_bound, self._steps)
+        if price:
+            price()
+            ground.costs[: ground.n_actions] = space.costs[ground.action_ids]
+            if np.isinf(ground.costs).any():
+                return Failure.STALE
+        found = self._run(self._first_search(ground, cost_bound), cost_bound, self._steps)
+        if isinstance(found, Failure) or not found:
+            return found
+        plan = eliminate_actions(ground, found)
+        if self._has_costs:
+            plan = self._improve(_weighted(ground), plan, _STEPS_TO_IMPROVE)
+        return self._improve(optimal_search(ground), plan, _STEPS_TO_OPTIMISE) if self._is_optimal else plan
+
+    def _first_search(self, ground: Ground, cost_bound: float) -> Search:
+        """After each search that was too hard, the other kind has a turn."""
+        is_usual = self._n_hard % 2 == 0
+        if cost_bound < math.inf:
+            return _weighted(ground) if is_usual else optimal_search(ground)
+        scorer = Scorer(ground, landmarks=not is_usual or self._steps == math.inf)
+        strategy = ALTERNATION if scorer.has_landmarks else RELAXED_GREEDY
+        return Search(ground.space, strategy, [scorer.evaluate], ground)
+
+    def _improve(self, search: Search, plan: list[int], steps: float) -> list[int]:
+        found = self._run(search, float(search.space.costs[plan].sum()), steps)
+        return plan if isinstance(found, Failure) else found and eliminate_actions(search.ground, found)
+
+    def _run(self, search: Search, cost_bound: float, steps: float) -> list[int] | Failure:
+        search.cost_bound = cost_bound
+        end = self._budget.steps + steps
+        while self._budget.steps < end:
+            outcome = search.run(search.expansions + 32 + search.expansions // 4)
+            if outcome != Outcome.PAUSED:
+                return search.plan() if outcome == Outcome.SOLVED else Failure.NO_PLAN
+        return Failure.TOO_HARD
+
+
+def _weighted(ground: Ground) -> Search:
+    return Search(ground.space, relaxed_astar(_WEIGHT), [Scorer(ground, by_cost=True).evaluate], ground)
+
+
+def _priced(search: Search, price: Callable[[], None] | None) -> Search:
+    if price:
+        search.evaluators += (lambda _: price(),)
+        search.has_evaluators = True
+    return search

@@ -1,0 +1,128 @@
+"""Focused, Binding and Adaptive (Garrett, Lozano-Pérez and Kaelbling, 2020, sections 7 and 8).
+
+All three search optimistically, and differ in what they do with the skeleton. When they are slow to succeed,
+Incremental gets a share of the time, and all of it when no optimistic plan exists.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+
+from stratagem import clock
+from stratagem.pddl.graphs import components
+from stratagem.search.result import Status
+from stratagem.streams.agenda import Agenda
+from stratagem.streams.bindings import BindingQueue
+from stratagem.streams.declarations import Kind
+from stratagem.streams.incremental import incremental
+from stratagem.streams.run import Finished, Run
+from stratagem.streams.searcher import Miss, Searcher
+from stratagem.streams.settings import Algorithm
+from stratagem.streams.skeleton import Retracing
+from stratagem.streams.stream import ANY, Stream
+from stratagem.streams.walks import call_ready, walk
+
+_ROUNDS_ALONE = 8
+_SHARE_OF_INCREMENTAL = 0.15
+_PRICE_OF_BLIND_CALLS = 3
+"""Incremental's calls count so many times more against its share, because few of them serve a plan."""
+_CHEAP_TEST = 1e-3
+"""In seconds. Adaptive makes such a test eager once it has spoilt a plan."""
+
+
+class Optimistic:
+    def __init__(self, run: Run, algorithm: Algorithm) -> None:
+        self._run, self._knowledge, self._algorithm = run, run.knowledge, algorithm
+        self._assumed = [stream for stream in run.problem.streams if stream not in run.encoding.lazy]
+        bound = max(run.settings.initial_complexity, _depth(self._assumed))
+        self._searcher = Searcher(run, self._assumed, int(min(bound, run.settings.max_complexity)))
+        self._queue = BindingQueue(run)
+        self._incremental = incremental(run, skips_lazy_tests=True)
+        self._charged = 0.0
+        self._eager: list[Stream] = []
+        self._agenda: Agenda | None = None
+
+    def solve(self) -> None:
+        """Raises `Finished`, or the budget's error."""
+        run, searcher = self._run, self._searcher
+        for attempt in count(1):
+            self._call_eager()
+            start = clock.now()
+            found = searcher.search()
+            seconds = clock.now() - start
+            if not (isinstance(found, Retracing) and self._process(found)) and not searcher.raise_bound():
+                raise Finished(Status.GAVE_UP, f"no plan is found up to level {run.settings.max_complexity}")
+            if found == Miss.ALWAYS and run.best and not self._knowledge.has_wild_facts:
+                raise Finished(Status.SOLVED, "no cheaper plan exists even if every stream succeeds")
+            if found == Miss.ALWAYS and not run.problem.streams:
+                raise Finished(Status.UNSOLVABLE, "no reachable state satisfies the goal")
+            if found == Miss.ALWAYS:
+                run.warn_if_endless()
+                self._step_incremental(clock.now() + 2 * seconds)
+                continue
+            ratio = max(run.settings.search_sample_ratio, 0.25)
+            self._queue.work(seconds * ratio * (1 + 3 * self._queue.hope))
+            allowance = _SHARE_OF_INCREMENTAL * (clock.now() - run.start) - self._charged
+            if attempt >= _ROUNDS_ALONE and allowance > 0:
+                self._step_incremental(clock.now() + allowance, _PRICE_OF_BLIND_CALLS)
+
+    def _process(self, found: Retracing) -> bool:
+        """Returns whether anything was learned, so that the next search differs."""
+        run, knowledge = self._run, self._knowledge
+        known, skeleton = knowledge.n_calls, found.skeleton(run.replan_actions)
+        if self._algorithm == Algorithm.FOCUSED and skeleton.calls:
+            call_ready(skeleton, knowledge)
+            return knowledge.n_calls > known
+        binding = walk(skeleton, knowledge, run.cost_bound)
+        is_better = binding is not None and run.offer(skeleton, binding)
+        has_learned = is_better or knowledge.n_calls > known
+        if self._algorithm == Algorithm.ADAPTIVE:
+            free = found.skeleton(run.replan_actions, rebinds=run.settings.rebind)
+            if is_better and binding is not None:
+                self._queue.polish(free, binding)
+            self._queue.add(free)
+        return has_learned
+
+    def _call_eager(self) -> None:
+        eager = [
+            s for s in self._run.problem.streams if not s.fluents and (s.info.eager or self._is_spoiler(s))
+        ]
+        if len(eager) > len(self._eager):
+            rules = [s for s in self._assumed if s.kind == Kind.RULE and s not in eager]
+            self._eager, self._agenda = eager, Agenda(self._knowledge, self._run.encoding, eager + rules)
+        if self._agenda:
+            self._agenda.run(self._searcher.bound)
+
+    def _is_spoiler(self, stream: Stream) -> bool:
+        tally = self._knowledge.tallies[stream]
+        is_listed_test = not stream.outputs and stream not in self._run.encoding.lazy
+        is_cheap_failure = tally.successes < tally.calls and tally.seconds < _CHEAP_TEST * tally.calls
+        return stream in self._eager or (
+            self._algorithm == Algorithm.ADAPTIVE and is_listed_test and is_cheap_failure
+        )
+
+    def _step_incremental(self, deadline: float, price: float = 0.0) -> None:
+        start, before = clock.now(), self._knowledge.seconds
+        for _ in self._incremental:
+            if clock.now() + price * (self._knowledge.seconds - before) > deadline:
+                break
+        else:
+            if not price:
+                raise Finished(
+                    Status.GAVE_UP, f"no plan is found up to level {self._run.settings.max_complexity}"
+                )
+        self._charged += price and clock.now() - start + price * (self._knowledge.seconds - before)
+
+
+def _depth(streams: Sequence[Stream]) -> int:
+    """The longest chain of streams in which each feeds the next. A cycle counts as one."""
+    certified = {s.name: {atom.predicate for atom in s.certified} - {ANY} for s in streams}
+    feeders = {
+        s.name: [name for name, own in certified.items() if any(atom.predicate in own for atom in s.domain)]
+        for s in streams
+    }
+    is_step = {stream.name: stream.kind != Kind.RULE for stream in streams}
+    depths: dict[str, int] = {}
+    for names in components(feeders):
+        below = max((depths.get(feeder, 0) for name in names for feeder in feeders[name]), default=0)
+        depths |= dict.fromkeys(names, below + any(map(is_step.get, names)))
+    return max(depths.values(), default=0)

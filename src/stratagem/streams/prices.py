@@ -1,0 +1,92 @@
+"""Fills in the costs of a search's actions. Functions are called only for actions that it can reach."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from stratagem.pddl.model import Atom
+from stratagem.pddl.queries import picker
+from stratagem.streams.hints import FunctionInfo
+from stratagem.streams.layer import Layer, Optimist
+from stratagem.streams.stream import Stream
+from stratagem.streams.vocabulary import checked_cost
+from stratagem.task.space import StateSpace
+
+_LARGEST_GUESS = 1e15
+
+Objects = tuple[int, ...]
+
+
+class _Term(NamedTuple):
+    name: str
+    function: Stream | None
+    pick: Callable[[Sequence[int]], Objects]
+    """Takes the term's objects from an action's row, followed by `constants`."""
+    constants: list[int]
+    known: dict[Objects, float]
+
+
+class Prices:
+    def __init__(self, optimist: Optimist) -> None:
+        self._knowledge, self._view = optimist.knowledge, optimist.view
+        problem = self._knowledge.problem
+        self._terms: list[list[_Term]] = []
+        for schema in problem.domain.schemas:
+            names = [schema.name, *(parameter.name for parameter in schema.parameters)]
+            self._terms.append([])
+            for cost in (cost for cost in schema.costs if isinstance(cost, Atom)):
+                constants = [term for term in cost.args if term[0] != "?"]
+                pick = picker([[*names, *constants].index(term) for term in cost.args])
+                ids = [self._view.ids[name] for name in constants]
+                function = problem.functions.get(cost.predicate)
+                self._terms[-1].append(_Term(cost.predicate, function, pick, ids, {}))  # type: ignore[arg-type]
+        self.are_needed = any(self._terms)
+
+    def pricer(self, layer: Layer, space: StateSpace) -> Callable[[], None]:
+        """A function that prices the actions which the space has met since its last call."""
+        n_priced = 0
+        guesses: dict[tuple[str, Objects], float] = {}
+
+        def price() -> None:
+            nonlocal n_priced
+            actions = space.actions
+            while n_priced < actions.count:
+                end = min(actions.count, n_priced + 4096)
+                starts = actions.starts[n_priced : end + 1].tolist()
+                words, offset = actions.words[starts[0] : starts[-1]].tolist(), starts[0]
+                rows = (words[a - offset : b - offset] for a, b in pairwise(starts))
+                space.costs[n_priced:end] += [self._price(row, layer, guesses) for row in rows]
+                n_priced = end
+                self._knowledge.budget.check()
+
+        return price
+
+    def _price(self, row: list[int], layer: Layer, guesses: dict[tuple[str, Objects], float]) -> float:
+        total = 0.0
+        for term in self._terms[row[0]]:
+            objects = term.pick(row + term.constants)
+            value = term.known.get(objects)
+            if value is None and max(objects, default=-1) < layer.n_real:
+                value = self._real(term, objects)
+            if value is None and (value := guesses.get((term.name, objects))) is None:
+                value = guesses[term.name, objects] = self._guess(term.function, objects, layer)
+            total += value
+        return total
+
+    def _real(self, term: _Term, objects: Objects) -> float | None:
+        """None if the function is not to be called yet."""
+        knowledge, function = self._knowledge, term.function
+        fact = (term.name, *map(self._view.names.__getitem__, objects))
+        if function and fact not in knowledge.values:
+            is_legal = all(map(knowledge.origins.__contains__, function.domain_facts(fact[1:])))
+            if not (function.info.eager and is_legal):
+                return None
+        term.known[objects] = knowledge.value(fact)
+        return term.known[objects]
+
+    def _guess(self, function: Stream | None, objects: Objects, layer: Layer) -> float:
+        if not (function and isinstance(function.info, FunctionInfo) and function.info.opt_fn):
+            return 0.0 if function else math.inf
+        guess = self._knowledge.consult(function, function.info.opt_fn, list(map(layer.value, objects)))
+        return min(checked_cost(guess, lambda: f"the opt_fn of {function.name}"), _LARGEST_GUESS)

@@ -1,0 +1,69 @@
+"""The options of one solve."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from numbers import Real
+from typing import Any
+
+from stratagem.pddl.messages import unknown
+from stratagem.streams.constraints import PlanConstraints
+from stratagem.streams.hints import Info
+from stratagem.streams.language import StreamError
+
+_WITHOUT_EFFECT = (
+    *("max_planner_time", "unit_efforts", "effort_weight", "max_effort", "max_skeletons", "max_failures"),
+    *("bind", "fail_fast", "reorder", "debug", "visualize", "clean", "temp_dir", "hierarchy"),
+)
+"""These tune parts of the original PDDLStream that have no counterpart here."""
+_OPTIMAL_PLANNERS = ("dijkstra", "max-astar", "lmcut-astar")
+
+
+class Algorithm(StrEnum):
+    INCREMENTAL = "incremental"
+    FOCUSED = "focused"
+    BINDING = "binding"
+    ADAPTIVE = "adaptive"
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_time: float = math.inf
+    success_cost: float = math.inf
+    """Stop at the first plan that costs no more."""
+    unit_costs: bool = False
+    constraints: PlanConstraints = field(default_factory=PlanConstraints)
+    stream_info: Mapping[str, Info] = field(default_factory=dict)
+    replan_actions: Collection[str] = ()
+    max_iterations: float = math.inf
+    max_complexity: float = math.inf
+    max_memory: float = math.inf
+    """In kilobytes, for the whole process."""
+    initial_complexity: int = 0
+    complexity_step: int = 1
+    search_sample_ratio: float = 1.0
+    """Adaptive's time for binding over its time for searching."""
+    rebind: bool = True
+    planner: str = ""
+    verbose: bool = False
+
+    @property
+    def wants_optimal_search(self) -> bool:
+        return self.planner in _OPTIMAL_PLANNERS
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Settings":
+        """An option that is None has its default."""
+        kinds = {own.name: own.type for own in fields(cls)}
+        given = {key: value for key, value in options.items() if key not in _WITHOUT_EFFECT}
+        for name, value in given.items():
+            if name not in kinds:
+                raise StreamError(unknown("option", name, [*kinds, *_WITHOUT_EFFECT]))
+            if kinds[name] in (int, float) and value is not None and not _is_amount(value):
+                raise StreamError(f"{name} must be a number that is not negative, but is {value!r}")
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+
+def _is_amount(value: Any) -> bool:
+    return isinstance(value, Real) and float(value) >= 0
