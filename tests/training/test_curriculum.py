@@ -36,7 +36,17 @@ def test_pools_are_drawn_by_weight_among_the_admitted():
     curriculum.record(curriculum.entries[0], Episode([], plan(1)))
     curriculum.record(curriculum.entries[1], Episode(["detour"], plan(1)))
     draws = Counter(curriculum.draw(rng).exercise for _ in range(1800))
-    assert draws == pytest.approx({0: 300, 1: 1200, 2: 100, 3: 100, 4: 100}, rel=0.25)
+    assert draws == pytest.approx({0: 720, 1: 720, 2: 120, 3: 120, 4: 120}, rel=0.25)
+
+
+def test_a_variation_is_learned_from_but_says_nothing_of_its_problem():
+    curriculum = Curriculum(["p"], Settings())
+    (entry,) = curriculum.entries
+    curriculum.record(entry, Episode([], plan(5)))
+    curriculum.record(entry, Episode(is_variation=True))
+    curriculum.record(entry, Episode([], plan(2), is_variation=True))
+    assert (entry.pool, entry.failures, entry.best.cost) == (Pool.SOLVED, 0, 5)
+    assert {t.achieved for t in curriculum.draw_from_plans(40, np.random.default_rng(0))} == {2, 5}
 
 
 def test_problems_that_resist_do_not_bar_the_way():

@@ -18,6 +18,7 @@ from stratagem.training.episode import retrace, run_episode
 from stratagem.training.learner import Learner, loss_and_gradient
 from stratagem.training.settings import Settings
 from stratagem.training.start import fresh_model
+from stratagem.training.variations import vary
 
 WALK = stratagem.parse_domain("""
 (define (domain walk) (:predicates (at ?p) (road ?p ?q))
@@ -94,6 +95,12 @@ def test_a_stored_plan_gives_the_same_transitions_again():
     )
     for broken in (plan.actions[:-1], plan.actions[1:], [[0, 0, 99]]):
         assert retrace(TASK, model.vocabulary, broken, Budget()) is None
+
+
+def test_variations_start_in_reachable_states():
+    plan, rng = breadth_first(constant_model(1)).plan.actions, np.random.default_rng(0)
+    starts = {TASK.name_atom(vary(TASK, plan, rng, Budget()).init.words) for _ in range(60)}
+    assert starts == {("at", place) for place in PROBLEM.objects}
 
 
 @pytest.mark.parametrize("huber", [1.0, math.inf])

@@ -1,6 +1,6 @@
 """GSP's three pools of problems, and the best plan known for each problem."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,6 +14,8 @@ from stratagem.training.settings import Settings
 
 _FAILURES_TO_RESIST = 3
 """Most problems yield before this many episodes have failed."""
+_VARIATION_PLANS = 200
+"""The newest so many are learned from, like the best plans of the problems."""
 
 
 class Pool(StrEnum):
@@ -41,6 +43,7 @@ class Curriculum:
         """Smallest first."""
         self._settings = settings
         self._planned: list[Entry] = []
+        self._variation_plans: deque[Plan] = deque(maxlen=_VARIATION_PLANS)
 
     @property
     def pools(self) -> dict[str, int]:
@@ -78,6 +81,10 @@ class Curriculum:
         return own, settings.classical_expansions << resisted
 
     def record(self, entry: Entry, episode: Episode) -> None:
+        if episode.is_variation:
+            if episode.plan and episode.plan.actions:
+                self._variation_plans.append(episode.plan)
+            return
         if episode.plan is None:
             entry.pool, entry.failures = Pool.UNSOLVED, entry.failures + 1
         else:
@@ -94,12 +101,12 @@ class Curriculum:
 
     def draw_from_plans(self, count: int, rng: np.random.Generator) -> list[Transition]:
         """Each plan is as likely as any other, so that large problems do not take all the learner's time."""
-        if not self._planned:
-            return []
-        draws = rng.random((count, 2)).tolist()
-        plans = [self._planned[int(which * len(self._planned))].best for which, _ in draws]
-        return [
-            p.transitions[int(where * len(p.transitions))]
-            for p, (_, where) in zip(plans, draws, strict=True)
-            if p
-        ]
+        transitions, n_planned = [], len(self._planned)
+        for which, where in rng.random((count if n_planned else 0, 2)).tolist():
+            index = int(which * (n_planned + len(self._variation_plans)))
+            plan = (
+                self._planned[index].best if index < n_planned else self._variation_plans[index - n_planned]
+            )
+            assert plan
+            transitions.append(plan.transitions[int(where * len(plan.transitions))])
+        return transitions

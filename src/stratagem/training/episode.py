@@ -43,6 +43,13 @@ class Episode:
     is_unsolvable: bool = False
     classical_plan: Plan | None = None
     """Found without the model, after its search had failed."""
+    is_variation: bool = False
+    """It began elsewhere than in the problem's initial state."""
+
+    def transitions(self, with_dead_ends: bool) -> list[Transition]:
+        plan = self.plan or self.classical_plan
+        detours = [e for e in self.detours if with_dead_ends or (e.successor and e.successor.n_actions)]
+        return detours + (plan.transitions if plan else [])
 
 
 def run_episode(
@@ -112,13 +119,18 @@ def retrace(task: Task, vocabulary: Vocabulary, actions: Sequence[ActionRow], bu
         ):
             return None
         graph = encoder.encode(listed)
-        space.join.registers[: len(objects)] = objects
-        action = intern_action(space, schema)
+        action = action_of(space, [schema, *objects])
         if steps:
             steps[-1] = steps[-1]._replace(successor=graph)
         steps.append(Transition(graph, shapes.index(shape), vocabulary.step_cost(space.costs[action]), None))
         state = successor(space, state, action)
     return _plan(list(actions), steps) if State(space, state).is_goal else None
+
+
+def action_of(space: StateSpace, row: ActionRow) -> int:
+    """The id of an action that is applicable in some state."""
+    space.join.registers[: len(row) - 1] = row[1:]
+    return intern_action(space, row[0])
 
 
 def _shape(schema: int, objects: list[int], leader: Int32s) -> tuple[int, list[int], list[int]]:

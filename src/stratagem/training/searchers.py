@@ -45,3 +45,7 @@ class Searchers:
         if not hasattr(self._own, "network"):
             self._own.network = Network(self._architecture)
         return job(self._own.network, Budget(within=self._budget))
+
+
+def is_successful(future: Future[Outcome]) -> bool:
+    return future.done() and not future.cancelled() and future.exception() is None

@@ -34,10 +34,13 @@ class Settings:
     classical_expansions: int = 5000
     """For planning without a model where episodes keep failing; doubled likewise. 0 turns it off."""
 
+    variation_share: float = 0.8
+    """Of the episodes on solved problems, which then begin a random walk away from the known plan."""
+
     # The curriculum
-    unsolved_weight: float = 1.0
+    unsolved_weight: float = 2.0
     satisficed_weight: float = 4.0
-    solved_weight: float = 1.0
+    solved_weight: float = 4.0
     pools: bool = True
     """Draw a pool by its weight and then one of its problems, rather than any problem."""
     back_off: bool = True
@@ -88,7 +91,7 @@ class Settings:
                 raise InputError(f"the setting {field.name} must be at least {least:d}, not {value}")
             if value == math.inf and field.name not in _UNBOUNDED:
                 raise InputError(f"the setting {field.name} must be finite")
-        for name in ("average_decay", "validation_share"):
+        for name in ("average_decay", "validation_share", "variation_share"):
             if getattr(self, name) >= 1:
                 raise InputError(f"the setting {name} must be below 1, not {getattr(self, name)}")
         for name in ("unsolved_weight", "satisficed_weight", "solved_weight", "expansions_per_update"):
@@ -143,6 +146,8 @@ RECIPES = {
         episode_doublings=0,
         classical_expansions=0,
         back_off=False,
+        variation_share=0.0,
+        unsolved_weight=1.0,
         solved_weight=2.0,
         lookahead=0,
         huber=math.inf,

@@ -15,19 +15,19 @@ import numpy as np
 
 from stratagem import clock
 from stratagem.budget import Budget
-from stratagem.errors import InputError, LimitError, OutOfMemoryError, OutOfTimeError
+from stratagem.errors import InputError, LimitError, OutOfMemoryError
 from stratagem.network.model import Model
 from stratagem.network.network import Network
 from stratagem.structs import Float32s
-from stratagem.task.task import Task
 from stratagem.training.checkpoint import Checkpoint, learner_vectors, restore_learner
-from stratagem.training.curriculum import Curriculum, Entry
-from stratagem.training.episode import Episode, plan_classically, run_episode
+from stratagem.training.curriculum import Curriculum, Entry, Pool
+from stratagem.training.episode import Episode
+from stratagem.training.jobs import Job
 from stratagem.training.learner import Learner, snapshot
 from stratagem.training.problems import Exercise
 from stratagem.training.progress import Progress, Stop
-from stratagem.training.replay import Replay, Transition
-from stratagem.training.searchers import Searchers
+from stratagem.training.replay import Replay
+from stratagem.training.searchers import Searchers, is_successful
 from stratagem.training.settings import Settings
 from stratagem.training.validation import Plateau, Score, validate
 
@@ -36,6 +36,8 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 _SECONDS_BETWEEN_SAVES = 2.0
 _MOST_LEARNER_THREADS = 4
 _MOST_NAMES = 10
+_RESERVED_VALIDATIONS, _MOST_RESERVED = 3, 0.2
+"""Updates end so many validations before the time limit, within this share of it, to score the last weights."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ class Trainer:
             stop = Stop.INTERRUPTED
         finally:
             self._searchers.close()
+        if self._validation and is_successful(self._validation[1]):
+            self._finish_validation()
         self._checkpoint.stopped = stop
         self._listeners.report(self._progress())
         model = self._save()
@@ -107,7 +111,13 @@ class Trainer:
         settings, learner = self._settings, self._learner
         self._checkpoint.restore_curriculum(self._curriculum, self._model.vocabulary, self._budget)
         self._start_validation(self._model.parameters)
+        self._finish_validation()
+        most_reserved = _MOST_RESERVED * self._budget.seconds_left
         while learner.updates < settings.max_updates:
+            if self._budget.seconds_left < min(
+                _RESERVED_VALIDATIONS * self._last_score.seconds, most_reserved
+            ):
+                break
             self._budget.check()
             self._tell()
             if self._updates_due < 1:
@@ -121,56 +131,35 @@ class Trainer:
         self._finish_validation()
         self._start_validation(snapshot(learner.adam.average))
         self._finish_validation()
-        return Stop.MAX_UPDATES
+        return Stop.TIME_LIMIT if learner.updates < settings.max_updates else Stop.MAX_UPDATES
+
+    def _start_episode(self) -> None:
+        entry, parameters = self._curriculum.draw(self._rng), snapshot(self._learner.parameters)
+        job = Job(
+            entry.exercise.task, self._model.vocabulary, parameters, self._settings, self._rng.spawn(1)[0]
+        )
+        if entry.best and entry.pool == Pool.SOLVED and self._rng.random() < self._settings.variation_share:
+            work = partial(job.solve_variation, entry.best.actions)
+        else:
+            work = partial(job.solve, *self._curriculum.expansions_for(entry))
+        self._episodes.append((entry, self._searchers.submit(work)))
 
     def _take_episode(self) -> None:
         """Learn of the oldest episode, while the next ones run."""
-        curriculum, settings = self._curriculum, self._settings
         while len(self._episodes) <= self._n_ahead:
-            entry = curriculum.draw(self._rng)
-            job = partial(
-                self._explore,
-                entry.exercise.task,
-                snapshot(self._learner.parameters),
-                curriculum.expansions_for(entry),
-            )
-            self._episodes.append((entry, self._searchers.submit(job)))
+            self._start_episode()
         entry, future = self._episodes.popleft()
-        episode = self._searchers.result(future)
+        episode, settings = self._searchers.result(future), self._settings
         self._checkpoint.episodes += 1
-        if episode.is_unsolvable:
-            self._drop(entry, "it has no plan")
-        elif episode.plan and not episode.plan.actions:
-            self._drop(entry, "its goal holds from the start")
-        else:
-            curriculum.record(entry, episode)
-            self._learner.dead_end_cost = max(settings.dead_end_cost, 2 * curriculum.longest_plan)
-            transitions = self._sample(episode)
-            self._replay.extend(transitions)
-            self._updates_due += len(transitions) / settings.expansions_per_update
-
-    def _explore(
-        self, task: Task, parameters: Float32s, expansions: tuple[int, int], network: Network, within: Budget
-    ) -> Episode:
-        """Runs in a searcher's thread."""
-        vocabulary, weight = self._model.vocabulary, self._settings.search_weight
-        episode, budget = Episode(), Budget(self._settings.episode_seconds, within=within)
-        try:
-            episode = run_episode(task, vocabulary, network, parameters, weight, expansions[0], budget)
-            if expansions[1] and not (episode.plan or episode.is_unsolvable):
-                episode = plan_classically(episode, task, vocabulary, expansions[1], budget)
-        except OutOfTimeError:
-            within.check()
-        return episode
-
-    def _sample(self, episode: Episode) -> list[Transition]:
-        """A longer episode may find a plan, but does not get a larger part of the buffer."""
-        detours = episode.detours
-        if not self._settings.dead_end_targets:
-            detours = [edge for edge in detours if edge.successor and edge.successor.n_actions]
-        kept = self._rng.permutation(len(detours))[: self._settings.episode_expansions]
-        plan = episode.plan or episode.classical_plan
-        return [detours[index] for index in kept] + (plan.transitions if plan else [])
+        if episode.is_unsolvable and not episode.is_variation:
+            return self._drop(entry, "it has no plan")
+        if episode.plan and not episode.plan.actions and not episode.is_variation:
+            return self._drop(entry, "its goal holds from the start")
+        self._curriculum.record(entry, episode)
+        self._learner.dead_end_cost = max(settings.dead_end_cost, 2 * self._curriculum.longest_plan)
+        transitions = episode.transitions(settings.dead_end_targets)
+        self._replay.extend(transitions)
+        self._updates_due += len(transitions) / settings.expansions_per_update
 
     def _drop(self, entry: Entry, reason: str) -> None:
         if entry in self._curriculum.entries:
@@ -193,8 +182,9 @@ class Trainer:
 
     def _finish_validation(self) -> bool:
         """Keep the validated weights if they are among the best. Returns whether training is on a plateau."""
-        assert self._validation
-        parameters, future = self._validation
+        if not self._validation:
+            return False
+        (parameters, future), self._validation = self._validation, None
         self._last_score = score = self._searchers.result(future)
         if self._plateau.is_among_best(score):
             self._model, self._kept_score = replace(self._model, parameters=parameters), score
@@ -238,5 +228,8 @@ class Trainer:
         model = replace(
             self._model, checkpoint=dict(vars(checkpoint)), checkpoint_vectors=learner_vectors(learner)
         )
+        if self._plateau.best and self._plateau.best.unsolved == len(self._held_out) and len(model.curve) < 2:
+            # Only the first weights have been scored, and they solve nothing.
+            model = replace(model, parameters=snapshot(learner.adam.average))
         self._listeners.save(model)
         return model

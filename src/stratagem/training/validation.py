@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stratagem import clock
 from stratagem.budget import Budget
 from stratagem.network.guide import Guide
 from stratagem.network.network import Network
@@ -25,7 +26,7 @@ _UNSOLVED_PATIENCE = 3
 
 
 class Score(NamedTuple):
-    """Lower is better, field by field."""
+    """The first three fields decide, in their order. Lower is better."""
 
     unsolved: int
     unmet_goals: int
@@ -34,6 +35,8 @@ class Score(NamedTuple):
     """Of the plans found."""
     failed: frozenset[str] = frozenset()
     """The names of the unsolved problems."""
+    seconds: float = 0.0
+    """That scoring took."""
 
     def beats(self, other: "Score") -> bool:
         return (self.unsolved, self.unmet_goals, self.cost * (1 + _NOISE)) < other[:3]
@@ -46,7 +49,7 @@ def validate(
     network: Network,
     budget: Budget,
 ) -> Score:
-    failed, unmet_goals, cost = [], 0, 0.0
+    started, failed, unmet_goals, cost = clock.now(), [], 0, 0.0
     for exercise in exercises:
         space = StateSpace(exercise.task, budget, merge_twins=True)
         evaluators = [Guide(network, parameters, vocabulary, space), deferred(goal_count(space), 1)]
@@ -56,7 +59,7 @@ def validate(
         else:
             failed.append(exercise.name)
             unmet_goals += int(search.best_values[1])
-    return Score(len(failed), unmet_goals, cost, frozenset(failed))
+    return Score(len(failed), unmet_goals, cost, frozenset(failed), clock.now() - started)
 
 
 @dataclass
