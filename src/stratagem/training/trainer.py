@@ -37,7 +37,7 @@ _SECONDS_BETWEEN_SAVES = 2.0
 _MOST_LEARNER_THREADS = 4
 _MOST_NAMES = 10
 _RESERVED_VALIDATIONS, _MOST_RESERVED = 3, 0.2
-"""Updates end so many validations before the time limit, within this share of it, to score the last weights."""
+"""To score the last weights, updates end so many validations early, but within this share of the time."""
 
 
 @dataclass(frozen=True)
@@ -114,9 +114,8 @@ class Trainer:
         self._finish_validation()
         most_reserved = _MOST_RESERVED * self._budget.seconds_left
         while learner.updates < settings.max_updates:
-            if self._budget.seconds_left < min(
-                _RESERVED_VALIDATIONS * self._last_score.seconds, most_reserved
-            ):
+            reserved = min(_RESERVED_VALIDATIONS * self._last_score.seconds, most_reserved)
+            if self._budget.seconds_left < reserved:
                 break
             self._budget.check()
             self._tell()
