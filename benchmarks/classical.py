@@ -89,6 +89,8 @@ def run(args):
         for domain, problem in sorted(select(args.folder, planner), key=lambda t: peer.get(t[1]) != "solved"):
             if problem in results[planner] or peer.get(problem) == "unsupported":
                 continue
+            if not re.search(args.only, problem):
+                continue
             paths = [(args.folder / name).resolve() for name in (domain, problem)]
             record = {"planner": planner, "problem": problem}
             record |= measure(command(planner, *paths), args.seconds, args.mebibytes)
@@ -122,6 +124,7 @@ def main():
     runner.add_argument("folder", type=Path)
     runner.add_argument("results", type=Path)
     runner.add_argument("planners", nargs="+", choices=POSITIONS)
+    runner.add_argument("--only", default="", help="a regular expression for the problems' paths")
     runner.add_argument("--seconds", type=float, default=30)
     runner.add_argument("--mebibytes", type=int, default=4096)
     runner.set_defaults(action=run)

@@ -5,12 +5,13 @@ and the atoms that rules derive. Operators are ordered: actions, conditional eff
 Every operator has a condition.
 """
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from stratagem.budget import spend
 from stratagem.grounding.lists import Horn, Lists, members, propagate, unsigned
 from stratagem.jit import kernel
-from stratagem.structs import Float64s, Int32s, Struct, reserve
+from stratagem.structs import Bools, Float64s, Int32s, Int64Rows, Int64s, Struct, reserve
 from stratagem.task.space import StateSpace
 from stratagem.task.table import ABSENT, intern
 
@@ -52,6 +53,15 @@ class Ground(Struct):
     used: Int32s
     """[2 * (n_words + 1)]: for each word, the atoms that conditions need true, then those needed false."""
 
+    facts: Int32s
+    """[n_literals], or empty if no pairs are known to be fatal: each literal's row in `allowed`."""
+    allowed: Int64Rows
+    """A bit for each fact that may hold on a plan together with the row's."""
+    is_risky: Bools
+    """Whether each fact is in a pair that may be reachable and is not allowed."""
+    state_facts: Int64s
+    """Scratch."""
+
     bits: Int32s
     """The atoms that are true now."""
     loaded: int
@@ -60,6 +70,13 @@ class Ground(Struct):
     """The first so many literals in the queue owe nothing to rules."""
     firing: Int32s
     """Scratch."""
+
+    def drop_actions(self, is_dropped: Bools) -> None:
+        """Neither successors nor heuristics will find these actions again. They can still be applied."""
+        if is_dropped.any():
+            is_dropped = np.append(is_dropped, np.zeros(self.goal + 1 - self.n_actions, np.bool_))
+            self.users, self.achievers = self.users.without(is_dropped), self.achievers.without(is_dropped)
+            self.watchers = self.watchers.without(is_dropped)
 
 
 @kernel(inline=True)
@@ -77,6 +94,18 @@ def _all_hold(ground: Ground, start: int, end: int) -> bool:
     while start < end and holds(ground, ground.conditions.items[unsigned(start)]):
         start += 1
     return start == end
+
+
+@kernel
+def cheapest_achiever(ground: Ground, literal: int) -> int:
+    """Among the enabled actions, or ABSENT."""
+    achievers, best = members(ground.achievers, literal), ABSENT
+    spend(ground.space.budget, len(achievers))
+    for action in achievers:
+        is_cheaper = best == ABSENT or ground.costs[action] < ground.costs[best]
+        if action < ground.n_actions and is_cheaper and is_enabled(ground, action):
+            best = action
+    return best
 
 
 @kernel(inline=True)
@@ -132,6 +161,24 @@ def settle(ground: Ground) -> None:
     for literal in queue[count : rules.n_queued]:
         rules.holds[literal] = False
         bits[literal >> 6] |= (~literal & 1) << (literal >> 1 & 31)
+
+
+@kernel
+def is_doomed(ground: Ground) -> bool:
+    """Whether the loaded state, a reachable one, has a pair of literals that no state on a plan has."""
+    if len(ground.facts) == 0:
+        return False
+    state, literals, clash = ground.state_facts, ground.rules.queue[: ground.n_basic], 0
+    for word in range(len(state)):
+        state[word] = 0
+    for literal in literals:
+        state[ground.facts[literal] >> 6] |= 1 << (ground.facts[literal] & 63)
+    for literal in literals:
+        if ground.is_risky[ground.facts[literal]]:
+            row = ground.allowed[ground.facts[literal]]
+            for word in range(len(state)):
+                clash |= state[word] & ~row[word]
+    return bool(clash)
 
 
 @kernel

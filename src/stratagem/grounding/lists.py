@@ -23,6 +23,12 @@ class Lists(Struct):
     def lengths(self) -> Int32s:
         return self.starts[1:] - self.starts[:-1]
 
+    def pairs(self) -> "Pairs":
+        return Pairs(np.arange(len(self.starts) - 1).repeat(self.lengths), self.items)
+
+    def without(self, is_dropped: Bools) -> "Lists":
+        return self.pairs().where(~is_dropped[self.items]).group(len(self.starts) - 1)
+
 
 class Pairs(NamedTuple):
     """A relation, as two arrays of the same length."""

@@ -54,7 +54,7 @@ class Landmarks(Struct):
     def __init__(self, relaxation: Relaxation) -> None:
         ground = relaxation.ground
         enter(ground, INITIAL_STATE)
-        find_relaxed_plan(relaxation)
+        is_solvable = find_relaxed_plan(relaxation) != ABSENT
         goals = np.array(ground.conditions[ground.goal], np.int32)
         candidates = relaxation.needed[: relaxation.n_needed]
         is_candidate = np.ones(ground.n_literals, np.bool_)
@@ -63,7 +63,7 @@ class Landmarks(Struct):
         candidates = candidates[is_candidate[candidates]]
         n_words = len(candidates) // 64 + 1
         literals, orders = goals, np.zeros((0, 2), np.int32)
-        if n_words * (len(ground.users.items) + 8 * ground.n_literals) < _MAX_LABEL_WORK:
+        if is_solvable and n_words * (len(ground.users.items) + 8 * ground.n_literals) < _MAX_LABEL_WORK:
             labels = _Labels(
                 ground=ground,
                 index=_numbering(candidates, ground.n_literals),

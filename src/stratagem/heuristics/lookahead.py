@@ -3,7 +3,7 @@
 import numpy as np
 
 from stratagem.budget import spend
-from stratagem.grounding.ground import apply, holds, is_enabled, settle
+from stratagem.grounding.ground import apply, cheapest_achiever, holds, is_enabled, settle
 from stratagem.grounding.lists import members
 from stratagem.heuristics.relaxation import Relaxation
 from stratagem.jit import kernel
@@ -105,8 +105,7 @@ def _repair(lookahead: Lookahead) -> tuple[int, int]:
         for literal in members(ground.effects, action):
             is_purpose = relaxation.is_needed[literal] and relaxation.supporters[literal] == action
             if is_purpose and not holds(ground, literal):
-                spend(ground.space.budget, len(members(ground.achievers, literal)))
-                for other in members(ground.achievers, literal):
-                    if other < ground.n_actions and is_enabled(ground, other):
-                        return place, other
+                best = cheapest_achiever(ground, literal)
+                if best != ABSENT:
+                    return place, best
     return ABSENT, ABSENT

@@ -109,7 +109,7 @@ def _explore(relaxation: Relaxation) -> bool:
     """Reach literals in order of their additive cost, until the goal has all its conditions."""
     ground, sums, fresh, costs = relaxation.ground, relaxation.sums, relaxation.fresh, relaxation.costs
     supporters, buckets, entries = relaxation.supporters, relaxation.buckets, relaxation.entries
-    first_user, users = ground.users.starts, ground.users.items
+    first_user, users, fired = ground.users.starts, ground.users.items, relaxation.plan
     first_effect, effects = ground.effects.starts, ground.effects.items
     for operator in range(len(sums)):
         sums[operator] = fresh[operator]
@@ -134,21 +134,23 @@ def _explore(relaxation: Relaxation) -> bool:
         if costs[reached] < level:
             continue
         increase = (level << SUM_SHIFT) - 1
+        n_fired = 0
         for i in range(unsigned(first_user[reached]), unsigned(first_user[reached + 1])):
-            user = unsigned(users[i])
-            total = sums[user] + increase
-            sums[user] = total
-            if total & _COUNT_MASK == 0:
-                cost = min(total >> SUM_SHIFT, _MAX_COST)
-                for j in range(unsigned(first_effect[user]), unsigned(first_effect[user + 1])):
-                    effect = unsigned(effects[j])
-                    if cost < costs[effect]:
-                        costs[effect], supporters[effect] = cost, user
-                        count += 1
-                        entries[unsigned(count), 0] = effect
-                        entries[unsigned(count), 1] = buckets[unsigned(cost)]
-                        buckets[unsigned(cost)] = count
-                        top = max(top, cost)
+            total = sums[unsigned(users[i])] + increase
+            sums[unsigned(users[i])], fired[unsigned(n_fired)] = total, users[i]
+            n_fired += total & _COUNT_MASK == 0  # a branch here would be mispredicted
+        for place in range(n_fired):
+            user = unsigned(fired[place])
+            cost = min(sums[user] >> SUM_SHIFT, _MAX_COST)
+            for j in range(unsigned(first_effect[user]), unsigned(first_effect[user + 1])):
+                effect = unsigned(effects[j])
+                if cost < costs[effect]:
+                    costs[effect], supporters[effect] = cost, user
+                    count += 1
+                    entries[unsigned(count), 0] = effect
+                    entries[unsigned(count), 1] = buckets[unsigned(cost)]
+                    buckets[unsigned(cost)] = count
+                    top = max(top, cost)
     for bucket in range(level, top + 1):
         buckets[bucket] = 0
     return bool(sums[goal] & _COUNT_MASK == 0)

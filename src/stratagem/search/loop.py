@@ -340,5 +340,5 @@ def _note_values(search: Search) -> bool:
         search.last_progress = search.expansions
         for queue in range(len(search.turns)):
             if search.queues[queue, _PREFERRED_ONLY]:
-                search.turns[queue] -= search.boost
+                search.turns[queue] = min(search.turns[queue], search.turns[0] - search.boost)
     return True

@@ -6,23 +6,25 @@ only when its edge leaves the frontier.
 
 import numpy as np
 
-from stratagem.grounding.ground import Ground
+from stratagem.grounding.ground import Ground, is_doomed
 from stratagem.heuristics.cuts import Cuts, sum_cuts
 from stratagem.jit import kernel
 from stratagem.search.loop import Search
 from stratagem.search.strategy import Queue, Strategy
+from stratagem.search.symmetry import Symmetry, drop_symmetric_edges
 from stratagem.structs import Int32s, Struct, reserve
 from stratagem.task.table import ABSENT
 
 
 class _Bounds(Struct):
     cuts: Cuts
+    symmetry: Symmetry
     records: Int32s
     """[n_states]: the record of each state's last evaluation."""
 
 
 def optimal_search(ground: Ground) -> Search:
-    bounds = _Bounds(cuts=Cuts(ground))
+    bounds = _Bounds(cuts=Cuts(ground), symmetry=Symmetry(ground))
     strategy = Strategy((Queue(g_weight=1),), n_values=1, reopen=True)
     return Search(ground.space, strategy, [lambda search: _bound(bounds, search)], ground)
 
@@ -31,6 +33,9 @@ def optimal_search(ground: Ground) -> Search:
 def _bound(bounds: _Bounds, search: Search) -> None:
     cuts, state = bounds.cuts, search.state
     ground, parent = cuts.ground, search.parents[state]
+    if is_doomed(ground):
+        search.values[0] = np.inf
+        return
     record = arrival = ABSENT
     if parent != ABSENT:
         record, arrival = bounds.records[parent], ground.operators[search.arrivals[state]]
@@ -41,3 +46,4 @@ def _bound(bounds: _Bounds, search: Search) -> None:
         for edge in range(search.n_actions):
             action = ground.operators[search.actions[edge]]
             search.estimates[edge] = max(0.0, total - (ground.costs[action] - cuts.left[action]))
+        drop_symmetric_edges(bounds.symmetry, search)

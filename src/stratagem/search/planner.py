@@ -14,6 +14,7 @@ from stratagem.budget import Budget
 from stratagem.errors import InputError, LimitError
 from stratagem.grounding.ground import Ground
 from stratagem.grounding.instances import Allowance, TooLargeError
+from stratagem.grounding.mutexes import prune_by_mutexes
 from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
 from stratagem.search.evaluators import deferred, eager, goal_count
@@ -22,8 +23,8 @@ from stratagem.search.loop import Evaluator, Outcome, Search
 from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
 from stratagem.search.result import Status
-from stratagem.search.satisficing import ALTERNATION, MIXED, RELAXED_GREEDY, Scorer, relaxed_astar
-from stratagem.search.shortening import eliminate_actions
+from stratagem.search.satisficing import MIXED, Scorer, greedy_search, portfolio, weighted_search
+from stratagem.search.shortening import shorten
 from stratagem.search.strategy import ASTAR, GREEDY, POLICY, Queue, Strategy, weighted_astar
 from stratagem.task.space import StateSpace
 from stratagem.task.state import State
@@ -36,6 +37,10 @@ _SECOND = 3e8
 """About so many of the budget's steps."""
 _QUICK = Allowance(steps=0.7 * _SECOND, size=8e6)
 _FULL = Allowance(steps=20 * _SECOND, size=5e7)
+_FIRST_TRY = 0.02 * _SECOND
+_QUICK_PRUNING, _FULL_PRUNING = 0.05 * _SECOND, 2 * _SECOND
+_HEAD_START = 0.15 * _SECOND
+"""The careful search has this lead over the hasty one, whose plans are longer."""
 _ANYTIME_WEIGHTS = (5, 3, 2, 1.5, 1)
 _LONGEST_TURN = 512
 """In expansions."""
@@ -115,7 +120,8 @@ class Planner:
                 return plan
             if not self._try_grounding(_FULL):
                 return self._finish(lifted)
-        return self._finish(guided + self._ground_runners())
+        assert self._ground
+        return self._search_ground(self._ground, guided)
 
     def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
         assert self.guide
@@ -146,26 +152,35 @@ class Planner:
             raise _NoPlanError(Status.UNSOLVABLE, str(proof)) from None
         return True
 
-    def _ground_runners(self) -> list[_Runner]:
-        algorithm, space, ground = self.options.search, self._space, self._ground
-        assert ground
+    def _search_ground(self, ground: Ground, runners: list[_Runner]) -> list[int]:
+        """Searches join the race, and mutexes are sought, only once the task has proved hard enough."""
+        algorithm = self.options.search
         if algorithm == Algorithm.OPTIMAL:
-            return [_Runner(optimal_search(ground))]
-        if algorithm == Algorithm.WASTAR:
-            return [_Runner(self._weighted(self.options.weight))]
-        if algorithm == Algorithm.GBFS:
-            return [_Runner(Search(space, RELAXED_GREEDY, [Scorer(ground).evaluate], ground))]
-        careful = Search(space, ALTERNATION, [Scorer(ground, landmarks=True).evaluate], ground)
-        hasty = Search(space, ALTERNATION, [Scorer(ground, landmarks=True, lookahead=True).evaluate], ground)
-        runners = [_Runner(careful, 0.5), _Runner(hasty, 0.5, spent=0.1 * _SECOND)]
-        if self.guide:
-            runners.append(_Runner(self._guided(MIXED, Scorer(ground).evaluate)))
-        return runners
+            if (plan := self._race([_Runner(optimal_search(ground))], _FIRST_TRY)) is not None:
+                return plan
+            prune_by_mutexes(ground, _FULL_PRUNING)
+            return self._finish([_Runner(optimal_search(ground))])  # afresh, for better cuts
+
+        searches = portfolio(ground)
+        if algorithm != Algorithm.AUTO:
+            is_greedy = algorithm == Algorithm.GBFS
+            searches = iter([greedy_search(ground) if is_greedy else self._weighted(self.options.weight)])
+        elif self.guide:
+            runners.append(_Runner(self._guided(MIXED, Scorer(ground))))
+        runners.append(_Runner(next(searches), share=0.5))
+        if (plan := self._race(runners, _FIRST_TRY)) is not None:
+            return plan
+        is_pruned = prune_by_mutexes(ground, _QUICK_PRUNING)
+        runners += [_Runner(search, share=0.5, spent=_HEAD_START) for search in searches]
+        if not is_pruned:
+            if (plan := self._race(runners, _FULL_PRUNING)) is not None:
+                return plan
+            prune_by_mutexes(ground, _FULL_PRUNING)
+        return self._finish(runners)
 
     def _weighted(self, weight: float) -> Search:
         if self._ground:
-            scorer = Scorer(self._ground, by_cost=True)
-            return Search(self._space, relaxed_astar(weight), [scorer.evaluate], self._ground)
+            return weighted_search(self._ground, weight)
         if self.guide:
             return self._guided(Strategy((Queue(g_weight=1, h_weight=weight),), n_values=2, reopen=True))
         strategy = Strategy((Queue(0, 0, g_weight=1, h_weight=weight),), n_values=1, reopen=True)
@@ -193,7 +208,7 @@ class Planner:
         if len(plan) < 2:
             return plan
         try:
-            return eliminate_actions(self._ground or ground_space(self._space, _QUICK, plan), plan)
+            return shorten(self._ground or ground_space(self._space, _QUICK, plan), plan)
         except (LimitError, TooLargeError):
             return plan
 

@@ -1,5 +1,6 @@
 """Action elimination (Nakhost and Müller, 2010): drop a step and all that then fails, if the rest works.
 
+Later passes replace a step that fails by another action with one of its effects, which straightens detours.
 To stay near linear, a trial on a long plan covers only a window of steps, and must end in the same state as
 the plan does there.
 """
@@ -7,26 +8,47 @@ the plan does there.
 import numpy as np
 
 from stratagem.budget import spend
-from stratagem.grounding.ground import Ground, apply, enter, is_enabled, settle
+from stratagem.grounding.ground import Ground, apply, cheapest_achiever, enter, holds, is_enabled, settle
+from stratagem.grounding.lists import members
 from stratagem.jit import kernel
-from stratagem.structs import Int32s
+from stratagem.structs import Int32s, Struct
 from stratagem.task.space import INITIAL_STATE
 from stratagem.task.table import ABSENT
 
-_MAX_WORK = 10_000_000
-"""Steps tried in all, at some tens of nanoseconds each."""
+_MAX_WORK = 3_000_000
+"""Steps tried in a pass, at some tens of nanoseconds each."""
 _MIN_WINDOW = 24
+_REPAIRS = (0, 1, 4, 0)
+"""For each pass over the plan, how many failing steps of a trial may be replaced."""
 
 
-def eliminate_actions(ground: Ground, plan: list[int]) -> list[int]:
+class _Trials(Struct):
+    ground: Ground
+    steps: Int32s
+    """The plan, with ABSENT for what was dropped."""
+    window: int
+    before: Int32s
+    after: Int32s
+    """The states at the two ends of the window."""
+    trial: Int32s
+    """What the last trial put in the place of each step of its window."""
+
+
+def shorten(ground: Ground, plan: list[int]) -> list[int]:
     """Both plans are of the space's ids. Actions that the ground task lacks are of no use, and go first."""
     steps = ground.operators[plan]
     steps = steps[steps != ABSENT]
     step_cost = 1 + (ground.goal - ground.n_actions) // (8 if ground.has_rules else 8 * ground.n_actions + 1)
-    window = max(_MIN_WINDOW, _MAX_WORK // (step_cost * len(steps) + 1))
-    enter(ground, INITIAL_STATE)
-    _eliminate(ground, steps, window, ground.bits.copy(), ground.bits.copy(), np.empty_like(steps))
-    return ground.action_ids[steps[steps != ABSENT]].tolist()
+    for n_repairs in _REPAIRS:
+        enter(ground, INITIAL_STATE)
+        window = max(_MIN_WINDOW, _MAX_WORK // (step_cost * len(steps) + 1))
+        before, after = ground.bits.copy(), ground.bits.copy()
+        trials = _Trials(
+            ground=ground, steps=steps, window=window, before=before, after=after, trial=steps.copy()
+        )
+        _eliminate(trials, n_repairs)
+        steps = steps[steps != ABSENT]
+    return ground.action_ids[steps].tolist()
 
 
 @kernel(inline=True)
@@ -43,38 +65,46 @@ def _step(ground: Ground, action: int) -> None:
 
 
 @kernel
-def _eliminate(
-    ground: Ground, steps: Int32s, window: int, before: Int32s, after: Int32s, dropped: Int32s
-) -> None:
-    """Set needless steps to ABSENT. `before` and `after` hold the states at the window's two ends."""
-    bits, end = ground.bits, 0
+def _eliminate(trials: _Trials, n_repairs: int) -> None:
+    ground, steps, bits, end = trials.ground, trials.steps, trials.ground.bits, 0
     for first in range(len(steps)):
         if steps[first] == ABSENT:
             continue
-        spend(ground.space.budget, len(bits) + min(window, len(steps)))
-        _copy(after, bits)
-        while end < min(first + window, len(steps)):
+        spend(ground.space.budget, len(bits) + min(trials.window, len(steps)))
+        _copy(trials.after, bits)
+        while end < min(first + trials.window, len(steps)):
             _step(ground, steps[end])
             end += 1
-        _copy(bits, after)
-
-        _copy(before, bits)
-        dropped[0], n_dropped = first, 1
-        for later in range(first + 1, end):
-            if steps[later] != ABSENT:
-                if is_enabled(ground, steps[later]):
-                    _step(ground, steps[later])
-                else:
-                    dropped[n_dropped] = later
-                    n_dropped += 1
-        differences = 0
-        for word in range(len(bits)):
-            differences |= bits[word] ^ after[word]
-        if is_enabled(ground, ground.goal) if end == len(steps) else differences == 0:
-            for place in dropped[:n_dropped]:
-                steps[place] = ABSENT
+        _copy(bits, trials.after)
+        _copy(trials.before, bits)
+        if _try_without(trials, first, end, n_repairs):
+            _copy(trials.trial[first:end], steps[first:end])
         else:
-            _copy(before, bits)
+            _copy(trials.before, bits)
             _step(ground, steps[first])
-            _copy(bits, before)
+            _copy(bits, trials.before)
     ground.loaded = ABSENT
+
+
+@kernel
+def _try_without(trials: _Trials, first: int, end: int, n_repairs: int) -> bool:
+    """Whether the window does its job without its first step, at no higher cost."""
+    ground, steps, trial = trials.ground, trials.steps, trials.trial
+    trial[first], saving, repairs_left = ABSENT, ground.costs[steps[first]], n_repairs
+    for later in range(first + 1, end):
+        action = np.int64(steps[later])
+        if action != ABSENT and not is_enabled(ground, action):
+            saving += ground.costs[action]
+            lost, action = members(ground.effects, action), ABSENT
+            for literal in lost:
+                if action == ABSENT and repairs_left and not holds(ground, literal):
+                    action = cheapest_achiever(ground, literal)
+            repairs_left = max(repairs_left - 1, 0)
+            saving -= 0.0 if action == ABSENT else ground.costs[action]
+        trial[later] = action
+        if action != ABSENT:
+            _step(ground, action)
+    differences = 0
+    for word in range(len(ground.bits)):
+        differences |= ground.bits[word] ^ trials.after[word]
+    return saving >= 0 and (is_enabled(ground, ground.goal) if end == len(steps) else differences == 0)

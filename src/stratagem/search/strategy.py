@@ -33,7 +33,7 @@ class Strategy:
     n_values: int = 0
     """How many values the evaluators give each state. A new lowest value of any is *progress*."""
     boost: int = 0
-    """The extra turns that preferred queues get on progress."""
+    """On progress, each preferred queue gets this many turns ahead of the first queue."""
     eager: bool = False
     """Generate successors on expansion, and queue only edges that are the cheapest way yet to theirs."""
     reopen: bool = False
