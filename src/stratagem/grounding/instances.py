@@ -30,6 +30,8 @@ class Allowance(NamedTuple):
     """Of the join, at a few nanoseconds each."""
     size: float
     """Atoms, actions, conditions and effects together."""
+    meanwhile: Callable[[int], None] = lambda steps: None
+    """Is called every few milliseconds with the steps so far. It may do other work, or raise."""
 
 
 class _Meter(Budget):
@@ -85,6 +87,7 @@ class Instances(Struct):
             size = len(facts.atoms.words) / 2 + conditions.count + effects.count - len(task.static.words)
             if steps > allowance.steps or size > allowance.size:
                 raise TooLargeError
+            allowance.meanwhile(steps)
 
         join = Join(blueprint.code, facts, _Meter(check))
         super().__init__(blueprint=blueprint, join=join, conditions=conditions, effects=effects)

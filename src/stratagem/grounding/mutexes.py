@@ -20,6 +20,8 @@ from stratagem.task.table import ABSENT
 
 _MAX_FACTS = 12_000
 _MAX_PASSES = 6
+_STEPS_FOR_A_LITERAL = 100
+"""The least that a condition or effect costs, over all passes."""
 
 
 class _Pass(Struct):
@@ -50,7 +52,8 @@ def prune_by_mutexes(ground: Ground, max_steps: float) -> bool:
     is_fact = np.bincount(ground.conditions.items, minlength=ground.n_literals) > 0
     is_fact[64 * ground.n_words :] = False
     n_facts = 1 + int(is_fact.sum())
-    if n_facts > _MAX_FACTS or n_facts**2 > max_steps:
+    size = len(ground.conditions.items) + len(ground.changes.items)
+    if n_facts > _MAX_FACTS or n_facts**2 + _STEPS_FOR_A_LITERAL * size > max_steps:
         return False
     facts = np.where(is_fact, is_fact.cumsum(), ABSENT)
     forward, backward = _passes(ground, facts)

@@ -1,8 +1,8 @@
 """Chooses and runs the searches behind each of the user's algorithms.
 
 Several searches may take turns on one state space. Without a model, turns are measured in the budget's steps,
-so a run always gives the same plan. Grounding is tried with a small allowance and later with a large one, and
-lifted searches run after each failure.
+so a run always gives the same plan. When grounding takes long, lifted searches take turns with it, and go on
+alone if the task proves too large.
 """
 
 import math
@@ -35,8 +35,11 @@ Guide = Callable[[StateSpace], Evaluator]
 
 _SECOND = 3e8
 """About so many of the budget's steps."""
-_QUICK = Allowance(steps=0.7 * _SECOND, size=8e6)
-_FULL = Allowance(steps=20 * _SECOND, size=5e7)
+_GROUNDING_ALONE, _MAX_GROUNDING = 0.15 * _SECOND, 20 * _SECOND
+_LIFTED_SHARE = 0.2
+"""The work of a lifted search, for each step of grounding beyond the first few."""
+_MAX_GROUND_SIZE, _BYTES_FOR_SIZE = 4e7, 100
+_FOR_SHORTENING = Allowance(steps=_SECOND, size=2e7)
 _FIRST_TRY = 0.02 * _SECOND
 _QUICK_PRUNING, _FULL_PRUNING = 0.05 * _SECOND, 2 * _SECOND
 _HEAD_START = 0.15 * _SECOND
@@ -48,6 +51,10 @@ _LONGEST_TURN = 512
 
 class _NoPlanError(Exception):
     """The search is over. Its arguments are the status and the message."""
+
+
+class _SolvedError(Exception):
+    """Stops grounding when a lifted search has found a plan, which is its argument."""
 
 
 @dataclass(eq=False)
@@ -75,6 +82,7 @@ class Planner:
     evaluations: int = 0
     _space: StateSpace = field(init=False)
     _ground: Ground | None = None
+    _is_too_large: bool = False
 
     def plans(self) -> Iterator[list[Action]]:
         """Yield a plan and then, if `anytime` is set, ever cheaper ones."""
@@ -114,14 +122,18 @@ class Planner:
             guided = [_Runner(self._guided(weighted_astar(self.options.weight)))]
             if (plan := self._race(guided, _SECOND)) is not None:
                 return plan
-        if not self._try_grounding(_QUICK):
-            lifted = [*guided, _Runner(self._lifted_search())]
-            if (plan := self._race(lifted, (8 if guided else 1) * _SECOND)) is not None:
-                return plan
-            if not self._try_grounding(_FULL):
-                return self._finish(lifted)
-        assert self._ground
-        return self._search_ground(self._ground, guided)
+        lifted = [*guided, _Runner(self._lifted_search())]
+
+        def search_meanwhile(steps: int) -> None:
+            due = (steps - _GROUNDING_ALONE) * _LIFTED_SHARE - lifted[-1].spent
+            if due > 0 and (plan := self._race(lifted, due)) is not None:
+                raise _SolvedError(plan)
+
+        try:
+            ground = self._try_grounding(search_meanwhile)
+        except _SolvedError as solved:
+            return solved.args[0]
+        return self._search_ground(ground, guided) if ground else self._finish(lifted)
 
     def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
         assert self.guide
@@ -143,14 +155,15 @@ class Planner:
             return Search(self._space, ASTAR)
         return self._plain_search(goal_count(self._space))
 
-    def _try_grounding(self, allowance: Allowance) -> bool:
+    def _try_grounding(self, meanwhile: Callable[[int], None]) -> Ground | None:
+        size = min(_MAX_GROUND_SIZE, (self.budget.max_bytes or math.inf) / _BYTES_FOR_SIZE)
         try:
-            self._ground = ground_space(self._space, allowance)
+            self._ground = ground_space(self._space, Allowance(_MAX_GROUNDING, size, meanwhile))
         except TooLargeError:
-            return False
+            self._is_too_large = True
         except UnreachableError as proof:
             raise _NoPlanError(Status.UNSOLVABLE, str(proof)) from None
-        return True
+        return self._ground
 
     def _search_ground(self, ground: Ground, runners: list[_Runner]) -> list[int]:
         """Searches join the race, and mutexes are sought, only once the task has proved hard enough."""
@@ -189,8 +202,9 @@ class Planner:
     def _cheaper_plans(self, cost: float) -> Iterator[list[int]]:
         """Restart with ever lower weights, and then prove the last plan optimal or find one that is."""
         try:
-            if not self._ground and not self.heuristic and self.options.search == Algorithm.AUTO:
-                self._try_grounding(_FULL)
+            may_ground = not (self.heuristic or self._is_too_large) and self.options.search == Algorithm.AUTO
+            if may_ground and not self._ground:
+                self._try_grounding(lambda steps: None)
             for weight in (*_ANYTIME_WEIGHTS, None):
                 if weight:
                     search = self._weighted(weight)
@@ -208,7 +222,7 @@ class Planner:
         if len(plan) < 2:
             return plan
         try:
-            return shorten(self._ground or ground_space(self._space, _QUICK, plan), plan)
+            return shorten(self._ground or ground_space(self._space, _FOR_SHORTENING, plan), plan)
         except (LimitError, TooLargeError):
             return plan
 

@@ -5,8 +5,6 @@ To stay near linear, a trial on a long plan covers only a window of steps, and m
 the plan does there.
 """
 
-import numpy as np
-
 from stratagem.budget import spend
 from stratagem.grounding.ground import Ground, apply, cheapest_achiever, enter, holds, is_enabled, settle
 from stratagem.grounding.lists import members
@@ -15,9 +13,9 @@ from stratagem.structs import Int32s, Struct
 from stratagem.task.space import INITIAL_STATE
 from stratagem.task.table import ABSENT
 
-_MAX_WORK = 3_000_000
+_MAX_WORK = 2_000_000
 """Steps tried in a pass, at some tens of nanoseconds each."""
-_MIN_WINDOW = 24
+_MIN_WINDOW = 12
 _REPAIRS = (0, 1, 4, 0)
 """For each pass over the plan, how many failing steps of a trial may be replaced."""
 
@@ -38,10 +36,13 @@ def shorten(ground: Ground, plan: list[int]) -> list[int]:
     """Both plans are of the space's ids. Actions that the ground task lacks are of no use, and go first."""
     steps = ground.operators[plan]
     steps = steps[steps != ABSENT]
-    step_cost = 1 + (ground.goal - ground.n_actions) // (8 if ground.has_rules else 8 * ground.n_actions + 1)
-    for n_repairs in _REPAIRS:
+    n_effects, n_rules = ground.first_effect[-1] - ground.n_actions, len(ground.n_premises)
+    step_cost = 1 + n_rules // 3 + int(n_effects) // (8 * ground.n_actions + 1)
+    window = _MAX_WORK // (step_cost * len(steps) + 1)
+    n_passes = max(1, len(_REPAIRS) * window // _MIN_WINDOW)
+    window = max(window, _MIN_WINDOW)
+    for n_repairs in _REPAIRS[:n_passes]:
         enter(ground, INITIAL_STATE)
-        window = max(_MIN_WINDOW, _MAX_WORK // (step_cost * len(steps) + 1))
         before, after = ground.bits.copy(), ground.bits.copy()
         trials = _Trials(
             ground=ground, steps=steps, window=window, before=before, after=after, trial=steps.copy()
@@ -92,7 +93,7 @@ def _try_without(trials: _Trials, first: int, end: int, n_repairs: int) -> bool:
     ground, steps, trial = trials.ground, trials.steps, trials.trial
     trial[first], saving, repairs_left = ABSENT, ground.costs[steps[first]], n_repairs
     for later in range(first + 1, end):
-        action = np.int64(steps[later])
+        action = steps[later]
         if action != ABSENT and not is_enabled(ground, action):
             saving += ground.costs[action]
             lost, action = members(ground.effects, action), ABSENT
