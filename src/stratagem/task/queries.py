@@ -83,7 +83,7 @@ class Compiler:
 
         Returns the queries that `derive` runs first.
         """
-        split = [Rule(heads, _hoist(case)) for heads, body in rules for case in _cases(body)]
+        split = [Rule(heads, case) for heads, body in rules for case in cases(body)]
         first = self.n_queries
         for heads, body in split:
             self.query(body, heads)
@@ -171,19 +171,15 @@ class Compiler:
         return len(self._steps) - 1
 
 
-def _cases(body: Conjunction) -> list[Conjunction]:
-    """Split a body on its disjunction, if it has just one, so that each case can bind variables."""
+def cases(body: Conjunction) -> list[Conjunction]:
+    """Open a body's nested condition for as long as it has just one, so that its atoms can bind variables.
+
+    A disjunction splits the body, and an existential joins it. Opening several would multiply them out.
+    """
     nested = [part for part in body.parts if isinstance(part, Conjunction)]
-    if len(nested) != 1 or nested[0].positive or nested[0].variables:
+    if len(nested) != 1 or (nested[0].variables and not nested[0].positive):
         return [body]
-    rest = [part for part in body.parts if part is not nested[0]]
-    return [conjoin([*rest, negate(case)], body.variables) for case in nested[0].parts]
-
-
-def _hoist(body: Conjunction) -> Conjunction:
-    """Merge a lone existential into the body. Merging several would list every combination of witnesses."""
-    nested = [part for part in body.parts if isinstance(part, Conjunction) and part.positive]
-    if len(nested) != 1:
-        return body
-    rest = [part for part in body.parts if part is not nested[0]]
-    return _hoist(Conjunction((*rest, *nested[0].parts), body.variables + nested[0].variables))
+    inner, rest = nested[0], [part for part in body.parts if part is not nested[0]]
+    if inner.positive:
+        return cases(Conjunction((*rest, *inner.parts), body.variables + inner.variables))
+    return [case for part in inner.parts for case in cases(conjoin([*rest, negate(part)], body.variables))]
