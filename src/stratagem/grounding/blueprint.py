@@ -10,7 +10,7 @@ a condition or a derived predicate into operators.
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from stratagem.task.conditions import (
 )
 from stratagem.task.join import Code
 from stratagem.task.program import CodedSchema
-from stratagem.task.queries import Compiler, Rule
+from stratagem.task.queries import Compiler, Rule, cases
 from stratagem.task.task import Kind, Task
 
 _TRUE = Conjunction(())
@@ -125,7 +125,7 @@ class _Writer:
             self._write_schema(action, schema)
         for rules in self.axioms.values():
             for (head,), body in rules:
-                self._write_case(head, Conjunction(body.parts))
+                self._write_cases(head, Conjunction(body.parts))
         while self.unwritten:
             self._write_negation(self.unwritten.pop())
 
@@ -166,12 +166,10 @@ class _Writer:
         first = _Clause(action, _TRUE, conditions, [action] if conditional else [])
         self.clauses[action.predicate] = [first, *certain, *conditional]
 
-    def _write_case(self, head: Literal, case: Condition) -> None:
-        """One way for `head` to hold."""
-        guard, dynamic = self._split(case if _is_existential(case) else Conjunction((case,)))
-        if len(dynamic) == 1 and _is_existential(inner := dynamic[0]):
-            self._write_case(head, Conjunction(guard.parts + inner.parts, guard.variables + inner.variables))
-        else:
+    def _write_cases(self, head: Literal, condition: Condition) -> None:
+        """An operator for each way in which the condition holds."""
+        for case in cases(conjoin([condition])):
+            guard, dynamic = self._split(case)
             self._add(_Clause(head, guard, [self._literal(part) for part in dynamic], [head]))
 
     def _write_negation(self, predicate: int) -> None:
@@ -190,11 +188,9 @@ class _Writer:
                 self.unwritten.append(predicate)
             return Literal(self.negations[predicate].predicate, condition.terms)
         head = self._declare(sorted(free_variables(condition)))
-        if isinstance(condition, Literal) or condition.positive or not self._is_dynamic(condition):
-            self._write_case(head, condition)
-        elif not condition.variables:
-            for part in condition.parts:
-                self._write_case(head, negate(part))
+        is_universal = isinstance(condition, Conjunction) and condition.variables and not condition.positive
+        if isinstance(condition, Literal) or not (is_universal and self._is_dynamic(condition)):
+            self._write_cases(head, condition)
         else:
             guard, dynamic = self._split(condition)
             failure = negate(dynamic[0] if len(dynamic) == 1 else Conjunction(tuple(dynamic)))
@@ -232,7 +228,3 @@ class _Writer:
         parts = [self._relax(part, wanted, keeps_atoms) for part in condition.parts]
         relaxed = _FALSE if _FALSE in parts else conjoin(parts, condition.variables)
         return relaxed if condition.positive else negate(relaxed)
-
-
-def _is_existential(condition: Condition) -> TypeGuard[Conjunction]:
-    return isinstance(condition, Conjunction) and condition.positive

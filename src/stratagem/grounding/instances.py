@@ -14,7 +14,7 @@ from stratagem.budget import Budget, spend
 from stratagem.grounding.blueprint import Blueprint
 from stratagem.grounding.lists import Pairs
 from stratagem.jit import kernel
-from stratagem.structs import Int32Rows, Int32s, Struct, reserve
+from stratagem.structs import Bools, Int32Rows, Int32s, Struct, reserve
 from stratagem.task.facts import Facts, assume_all, intern_atom, intern_rows
 from stratagem.task.join import END_ATOM, ENTRY, FIRST_ATOM, FIRST_DELETE, RESUME, Join, solve, spell
 from stratagem.task.rules import derive
@@ -74,6 +74,10 @@ class Instances(Struct):
     sources: Int32s
     """[n_operators]: the atom that each operator was made from."""
     n_operators: int
+    agenda: Int32s
+    """[n_agenda]: the atoms of the actions and the goal, then those that conditions mention."""
+    n_agenda: int
+    is_mentioned: Bools
 
     def __init__(
         self, task: Task, budget: Budget, allowance: Allowance, actions: Sequence[list[int]] | None = None
@@ -101,6 +105,9 @@ class Instances(Struct):
         for opening in blueprint.openings:
             derive(join, opening.start, opening.stop)
         self.intern(Atoms.of([(blueprint.goal,)]))
+        predicates = facts.atoms.words[facts.atoms.starts[: facts.atoms.count]]
+        self.agenda = (predicates >= blueprint.first_schema).nonzero()[0].astype(np.int32)
+        self.n_agenda = len(self.agenda)
         _instantiate(self)
 
     def intern(self, atoms: Atoms) -> Int32s:
@@ -119,12 +126,13 @@ def _blueprint(task: Task, finds_actions: bool, budget: Budget) -> Blueprint:
 
 @kernel
 def _instantiate(instances: Instances) -> None:
-    """Run the clauses of every atom, those that they mention included."""
+    """Run the clauses of every atom on the agenda, which grows meanwhile."""
     join, blueprint = instances.join, instances.blueprint
     atoms, queries = join.facts.atoms, join.code.queries
-    atom = 0
-    while atom < atoms.count:
-        join.seed = atom
+    done = n_read = 0
+    while done < instances.n_agenda:
+        join.seed = atom = instances.agenda[done]
+        done += 1
         predicate = atoms.words[atoms.starts[atom]]
         for clause in range(blueprint.first_clause[predicate], blueprint.first_clause[predicate + 1]):
             label = queries[2 * clause, ENTRY]
@@ -136,7 +144,15 @@ def _instantiate(instances: Instances) -> None:
                 _mention(instances.conditions, join, 2 * clause, instances.n_operators - 1)
                 _mention(instances.effects, join, 2 * clause + 1, instances.n_operators - 1)
                 label = queries[2 * clause, RESUME]
-        atom += 1
+        for row in range(n_read, instances.conditions.count):
+            other = instances.conditions.rows[row, 1] >> 1
+            reserve(instances, "is_mentioned", other + 1)
+            if other != atom and not instances.is_mentioned[other]:
+                instances.is_mentioned[other] = True
+                reserve(instances, "agenda", instances.n_agenda + 1)
+                instances.agenda[instances.n_agenda] = other
+                instances.n_agenda += 1
+        n_read = instances.conditions.count
 
 
 @kernel

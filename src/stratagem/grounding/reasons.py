@@ -26,7 +26,8 @@ def explain(task: Task, instances: Instances, reached: Bools) -> str:
 
     table = instances.facts.atoms
     is_true = reached[::2].copy()
-    is_true[: instances.n_given] = True
+    is_fluent = instances.blueprint.is_fluent[table.words[table.starts[: len(is_true)]]]
+    is_true |= instances.facts.holds[: len(is_true)] & ~is_fluent
     starts = table.starts[: len(is_true)][is_true]
 
     def is_missing(pattern: Literal) -> bool:
