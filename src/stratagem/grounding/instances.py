@@ -20,6 +20,9 @@ from stratagem.task.join import END_ATOM, ENTRY, FIRST_ATOM, FIRST_DELETE, RESUM
 from stratagem.task.rules import derive
 from stratagem.task.task import Atoms, Task
 
+_STEPS_FOR_SIZE = 12
+"""Storing is work that the join does not report."""
+
 
 class TooLargeError(Exception):
     """Grounding needs more than it was allowed."""
@@ -89,6 +92,7 @@ class Instances(Struct):
         def check(steps: int) -> None:
             budget.check()
             size = len(facts.atoms.words) / 2 + conditions.count + effects.count - len(task.static.words)
+            steps += int(_STEPS_FOR_SIZE * size)
             if steps > allowance.steps or size > allowance.size:
                 raise TooLargeError
             allowance.meanwhile(steps)

@@ -24,7 +24,7 @@ from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
 from stratagem.search.result import Status
 from stratagem.search.satisficing import MIXED, Scorer, greedy_search, portfolio, weighted_search
-from stratagem.search.shortening import shorten
+from stratagem.search.shortening import eliminate_actions
 from stratagem.search.strategy import ASTAR, GREEDY, POLICY, Queue, Strategy, weighted_astar
 from stratagem.task.space import StateSpace
 from stratagem.task.state import State
@@ -222,7 +222,7 @@ class Planner:
         if len(plan) < 2:
             return plan
         try:
-            return shorten(self._ground or ground_space(self._space, _FOR_SHORTENING, plan), plan)
+            return eliminate_actions(self._ground or ground_space(self._space, _FOR_SHORTENING, plan), plan)
         except (LimitError, TooLargeError):
             return plan
 

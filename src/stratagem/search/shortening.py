@@ -32,15 +32,15 @@ class _Trials(Struct):
     """What the last trial put in the place of each step of its window."""
 
 
-def shorten(ground: Ground, plan: list[int]) -> list[int]:
+def eliminate_actions(ground: Ground, plan: list[int]) -> list[int]:
     """Both plans are of the space's ids. Actions that the ground task lacks are of no use, and go first."""
     steps = ground.operators[plan]
     steps = steps[steps != ABSENT]
-    n_effects, n_rules = ground.first_effect[-1] - ground.n_actions, len(ground.n_premises)
-    step_cost = 1 + n_rules // 3 + int(n_effects) // (8 * ground.n_actions + 1)
+    n_effects, n_premises = ground.first_effect[-1] - ground.n_actions, int(ground.n_premises.sum())
+    step_cost = 1 + n_premises // 5 + int(n_effects) // (8 * ground.n_actions + 1)
     window = _MAX_WORK // (step_cost * len(steps) + 1)
     n_passes = max(1, len(_REPAIRS) * window // _MIN_WINDOW)
-    window = max(window, _MIN_WINDOW)
+    window = max(window, _MIN_WINDOW // 3 if ground.has_rules else _MIN_WINDOW)
     for n_repairs in _REPAIRS[:n_passes]:
         enter(ground, INITIAL_STATE)
         before, after = ground.bits.copy(), ground.bits.copy()

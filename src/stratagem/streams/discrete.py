@@ -17,7 +17,7 @@ from stratagem.pddl.model import Action
 from stratagem.search.lifted import width_search
 from stratagem.search.loop import Outcome, Search
 from stratagem.search.optimal import optimal_search
-from stratagem.search.satisficing import ALTERNATION, RELAXED_GREEDY, Scorer, relaxed_astar
+from stratagem.search.satisficing import greedy_search, portfolio, weighted_search
 from stratagem.search.shortening import eliminate_actions
 from stratagem.search.strategy import Queue, Strategy
 from stratagem.streams.layer import Layer, Optimist
@@ -96,9 +96,7 @@ class Discrete:
         is_usual = self._n_hard % 2 == 0
         if cost_bound < math.inf:
             return _weighted(ground) if is_usual else optimal_search(ground)
-        scorer = Scorer(ground, landmarks=not is_usual or self._steps == math.inf)
-        strategy = ALTERNATION if scorer.has_landmarks else RELAXED_GREEDY
-        return Search(ground.space, strategy, [scorer.evaluate], ground)
+        return greedy_search(ground) if is_usual and self._steps < math.inf else next(portfolio(ground))
 
     def _improve(self, search: Search, plan: list[int], steps: float) -> list[int]:
         found = self._run(search, float(search.space.costs[plan].sum()), steps)
@@ -115,7 +113,7 @@ class Discrete:
 
 
 def _weighted(ground: Ground) -> Search:
-    return Search(ground.space, relaxed_astar(_WEIGHT), [Scorer(ground, by_cost=True).evaluate], ground)
+    return weighted_search(ground, _WEIGHT)
 
 
 def _priced(search: Search, price: Callable[[], None] | None) -> Search:
