@@ -1,11 +1,15 @@
 """Compiles every kernel, by putting each feature to work on tiny problems."""
 
+import math
 import random
 
 from stratagem.api.blocks import stacking_domain, stacking_problem
 from stratagem.api.learning import learn
 from stratagem.api.planning import initial_state, plan
 from stratagem.budget import Budget
+from stratagem.grounding.instances import Allowance
+from stratagem.grounding.mutexes import prune_by_mutexes
+from stratagem.grounding.pruning import ground_space
 from stratagem.search.options import Algorithm
 from stratagem.training.episode import retrace
 
@@ -25,5 +29,6 @@ def warm_up() -> None:
     large = stacking_problem(_BLOCKS_FOR_THREADS, rng)
     plan(domain, large, model, search=Algorithm.POLICY, threads=2, max_expansions=1)
     state = initial_state(domain, small)
+    prune_by_mutexes(ground_space(state.space, Allowance(math.inf, math.inf)), math.inf)
     model.value(state.apply(state.actions[0]))
     retrace(state.space.task, model.vocabulary, next(iter(model.checkpoint["plans"].values())), Budget())

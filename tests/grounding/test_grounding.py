@@ -1,0 +1,101 @@
+import math
+import random
+
+import pytest
+
+from stratagem.grounding.ground import enter, follow, is_doomed
+from stratagem.grounding.instances import Allowance, TooLargeError
+from stratagem.grounding.mutexes import prune_by_mutexes
+from stratagem.grounding.pruning import UnreachableError, ground_space
+from stratagem.pddl import Simulator, parse_domain, parse_problem
+from stratagem.task.space import INITIAL_STATE, StateSpace
+from stratagem.task.task import compile_task
+from tests.ground_tasks import applicable, explore, grounded, is_goal, random_grounds
+
+POST = parse_domain("""
+(define (domain post) (:predicates (at ?x) (road ?x ?y) (stamped ?x) (office ?x) (sent ?x) (waved ?x))
+  (:action go :parameters (?x ?y) :precondition (and (at ?x) (road ?x ?y))
+    :effect (and (at ?y) (not (at ?x))))
+  (:action stamp :parameters (?x) :precondition (and (at ?x) (office ?x)) :effect (stamped ?x))
+  (:action send :parameters (?x) :precondition (stamped ?x) :effect (sent ?x))
+  (:action wave :parameters (?x) :precondition (at ?x) :effect (waved ?x)))""")
+
+
+def post(init, goal, n_places=3):
+    places = " ".join(f"p{i}" for i in range(n_places))
+    text = f"(define (problem p) (:domain post) (:objects {places}) (:init (at p0) {init}) (:goal {goal}))"
+    return parse_problem(text, POST)
+
+
+def name(ground, action):
+    return ground.space.task.name_action(ground.space.actions.row(action))
+
+
+def test_walks_agree_with_the_plan_checker():
+    rng, n_steps = random.Random(0), 0
+    for problem, ground in random_grounds(120):
+        simulator, state, kept = Simulator(problem), INITIAL_STATE, ground.action_ids.tolist()
+        for _ in range(15):
+            actions = applicable(ground, state)
+            assert sorted(actions) == [a for a in kept if simulator.is_applicable(name(ground, a))]
+            assert is_goal(ground, state) == simulator.at_goal()
+            if actions:
+                action = rng.choice(actions)
+                assert simulator.apply(name(ground, action)) == pytest.approx(ground.space.costs[action])
+                state, n_steps = follow(ground, state, action), n_steps + 1
+    assert n_steps > 1000
+
+
+def test_mutexes_spare_every_state_and_action_on_a_plan():
+    n_doomed = n_dropped = 0
+    for _, ground in random_grounds(120):
+        edges, distances = explore(ground)
+        assert prune_by_mutexes(ground, math.inf)
+        n_dropped += ground.n_actions - len(ground.watchers.items)
+        for state, successors in edges.items():
+            enter(ground, state)
+            n_doomed += is_doomed(ground)
+            assert distances[state] == math.inf or not is_doomed(ground)
+            useful = {action for action, child in successors.items() if distances[child] < math.inf}
+            assert useful <= set(applicable(ground, state))
+    assert n_doomed > 10 and n_dropped > 10
+
+
+def test_unreachable_useless_and_fatal_actions_go():
+    ground = grounded(post("(road p0 p1) (road p0 p2) (office p1) (office p2)", "(and (sent p1) (at p1))"))
+    assert {name(ground, action) for action in ground.action_ids} == {
+        ("go", "p0", "p1"),
+        ("stamp", "p1"),
+        ("send", "p1"),
+    }
+    ground = grounded(post("(road p0 p1) (road p0 p2)", "(and (waved p1) (waved p2))"))
+    prune_by_mutexes(ground, math.inf)
+    assert applicable(ground, INITIAL_STATE) == []
+
+
+@pytest.mark.parametrize(
+    ("init", "goal", "message"),
+    [
+        ("(road p0 p1)", "(and (at p1) (sent p1))", "(sent p1) cannot be reached: it needs (office p1)"),
+        ("(road p0 p1)", "(waved p2)", "(waved p2) cannot be reached: it needs (road ? p2)"),
+        ("", "(office p2)", "(office p2) cannot be reached: no action makes it true"),
+        ("(sent p0)", "(not (sent p0))", "(not (sent p0)) cannot be reached: no action makes it true"),
+        ("", "(or (at p1) (at p2))", "formula over (at p1), (at p2) cannot be reached"),
+    ],
+)
+def test_an_unreachable_goal_is_explained(init, goal, message):
+    with pytest.raises(UnreachableError) as proof:
+        grounded(post(init, goal))
+    assert message in str(proof.value)
+
+
+def test_conjoined_disjunctions_are_not_multiplied_out():
+    roads = " ".join(f"(road p{i} p{i + 1}) (office p{i})" for i in range(60))
+    goal = " ".join(f"(or (sent p{2 * i}) (waved p{2 * i + 1}))" for i in range(30))
+    assert grounded(post(roads, f"(and {goal})", 61)).goal < 300
+
+
+def test_grounding_stops_at_its_allowance():
+    roads = " ".join(f"(road p{i} p{j})" for i in range(250) for j in range(250))
+    with pytest.raises(TooLargeError):
+        ground_space(StateSpace(compile_task(post(roads, "(at p1)", 250))), Allowance(math.inf, 1000))
