@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from stratagem.errors import InputError
@@ -13,7 +14,10 @@ FilePath = str | os.PathLike[str]
 
 
 def find_problems(path: FilePath, domain: FilePath | None = None) -> list[str]:
-    """The file itself, or the `.pddl` files at any depth of a folder. The domain's file is left out."""
+    """The file itself, or the `.pddl` files at any depth of a folder. The domain's file is left out.
+
+    If the domain did not come from a file, a folder's `domain.pddl` is taken to be it.
+    """
     given = Path(path)
     if not given.exists():
         raise InputError(f"{os.fspath(path)}: there is no such file or folder")
@@ -22,6 +26,7 @@ def find_problems(path: FilePath, domain: FilePath | None = None) -> list[str]:
         found = [file for file in given.rglob("*") if file.suffix.lower() == ".pddl" and file.is_file()]
         # Hidden files are an editor's or a file system's own, such as macOS's `._p01.pddl`.
         found = [f for f in found if not any(part.startswith(".") for part in f.relative_to(given).parts)]
+        found = [file for file in found if domain is not None or file.name.lower() != "domain.pddl"]
     if domain is not None:
         found = [file for file in found if file.resolve() != Path(domain).resolve()]
     if not given.is_dir():
@@ -70,6 +75,15 @@ def write_atomically(path: FilePath, content: bytes) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def back_up(path: FilePath) -> str:
+    """Copy a file to the first free name of PATH.bak, PATH.bak2 and so on, and return that name."""
+    names = (f"{os.fspath(path)}.bak{number if number > 1 else ''}" for number in count(1))
+    backup = next(name for name in names if not Path(name).exists())
+    with writing(backup):
+        write_atomically(backup, Path(path).read_bytes())
+    return backup
 
 
 @contextmanager

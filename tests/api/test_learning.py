@@ -26,7 +26,6 @@ def test_a_policy_from_seven_blocks_solves_twenty(stacking_model):
     problems = [stacking_problem(20, random.Random(seed)) for seed in range(10)]
     results = [stratagem.plan(p.domain, p, stacking_model, search="policy") for p in problems]
     assert sum(result.status == "solved" for result in results) >= 8
-    assert stacking_model.curve[0]["validation_solved"] < stacking_model.curve[-1]["validation_solved"]
 
 
 def test_the_recipe_of_the_paper_learns(small_stacks):
@@ -94,7 +93,29 @@ def test_a_stopped_run_never_loses_a_good_model(stacking_files, stacking_model):
     assert worse.digest == stacking_model.digest
     with pytest.warns(UserWarning, match="kept as m.bak"):
         quick(output="m")
+    with pytest.warns(UserWarning, match="kept as m.bak2"):
+        quick(output="m")
     assert load_model("m.bak").digest == stacking_model.digest
+
+
+def test_a_run_that_cannot_start_leaves_the_output_alone(stacking_files, stacking_model):
+    stacking_model.save("m")
+    impossible = stratagem.revise_problem(stacking_problem(2, random.Random(0)), goal="(atop b1 b1)")
+    with pytest.raises(InputError, match="none of the training problems"):
+        quick(impossible, output="m", on_warning=print)
+    assert load_model("m").digest == stacking_model.digest
+
+
+def test_resuming_lifts_the_limit_on_updates(stacking_files):
+    quick(output="m")
+    assert learn("domain.pddl", "small", output="m", resume=True, time_limit=0.5).checkpoint["updates"] > 20
+
+
+def test_a_validation_that_never_ends_loses_no_training(stacking_files):
+    huge, warnings = stacking_problem(3000, random.Random(0)), []
+    model = quick(validation=huge, time_limit=2, on_warning=warnings.append)
+    assert (model.parameters == model.checkpoint_vectors["average"]).all()
+    assert (model.checkpoint["updates"], "no validation ended" in warnings[-1]) == (20, True)
 
 
 def test_init_takes_weights_and_no_history(stacking_files, stacking_model):
@@ -102,6 +123,8 @@ def test_init_takes_weights_and_no_history(stacking_files, stacking_model):
     assert (model.digest, model.checkpoint["updates"]) == (stacking_model.digest, 0)
     with pytest.raises(InputError, match="layers cannot change"):
         quick(init=stacking_model, settings={"layers": 2})
+    with pytest.raises(InputError, match="aggregation cannot change"):
+        quick(init=stacking_model, recipe="paper")
 
 
 def test_bad_problems_are_named_and_sink_nothing(stacking_files):

@@ -74,6 +74,9 @@ def test_json_and_exit_codes(run, options, status, code):
         ("learn domain.pddl broken.pddl -o m", 31, "broken.pddl:2"),
         ("learn domain.pddl small -o m --set width", 31, "KEY=VALUE"),
         ("learn domain.pddl small -o m --set width=20", 31, "multiple of 16"),
+        ("learn domain.pddl small -o m --set layers=99999", 31, "at most 128"),
+        ("learn domain.pddl small -o m --validation large.pddl empty", 31, "empty: the folder"),
+        ("evaluate domain.pddl small -o results --search policy", 31, "needs a model"),
         ("learn domain.pddl small -o m --recipe best", 31, "default or paper"),
         ("validate domain.pddl large.pddl missing.plan", 31, "missing.plan"),
         ("check domain.pddl small broken.pddl", 31, "did you mean 'idle'"),
@@ -116,7 +119,24 @@ def test_evaluate_keeps_methods_apart_and_passes_over_bad_files(run):
     assert (code, "Solved 10 of 11, 1 unreadable" in err) == (31, True)
     assert "another model" in run("evaluate domain.pddl large.pddl -o results.jsonl --model model")[2]
     assert "other options" in run("evaluate domain.pddl large.pddl -o results.jsonl --time-limit 9")[2]
+    Path("small/p1.pddl").write_text(Path("large.pddl").read_text())
+    assert "p1.pddl or its domain has changed" in run("evaluate domain.pddl small -o results.jsonl")[2]
     assert len(records()) == 10
+
+
+def test_ctrl_c_ends_an_anytime_evaluation(run, monkeypatch):
+    def press(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("stratagem.search.planner.Planner._cheaper_plans", press)
+    assert run("plan domain.pddl large.pddl --anytime")[0] == 0
+    assert run("evaluate domain.pddl small --anytime -o results.jsonl")[0] == 130
+    assert records() == []
+
+
+def test_several_validation_problems_follow_one_flag(run):
+    err = run("learn domain.pddl small --validation small/p1.pddl small/p9.pddl -o m --set max_updates=1")[2]
+    assert "of 2 validation problems" in err
 
 
 def test_the_demo_leaves_files_for_its_next_steps(run, monkeypatch):

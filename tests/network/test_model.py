@@ -44,6 +44,15 @@ def test_a_cut_off_file_is_named(stacking_model, tmp_path, share):
         load_model(path)
 
 
+def test_a_flipped_bit_is_found(stacking_model, tmp_path):
+    stacking_model.save(tmp_path / "m")
+    content = bytearray((tmp_path / "m").read_bytes())
+    content[-4] ^= 1
+    (tmp_path / "m").write_bytes(content)
+    with pytest.raises(ModelError, match="checksum is wrong"):
+        load_model(tmp_path / "m")
+
+
 def test_other_files_are_refused(tmp_path):
     tensors = {"weight": np.zeros(3, np.float32)}
     safetensors.numpy.save_file(tensors, tmp_path / "foreign")

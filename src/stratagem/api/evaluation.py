@@ -1,10 +1,12 @@
 """Planning for many problems, into a file of results that a later run can add to."""
 
 import gc
+import hashlib
 import json
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -14,15 +16,15 @@ from pathlib import Path
 from typing import Any
 
 from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
-from stratagem.api.planning import plan
+from stratagem.api.planning import INTERRUPTED, plan
 from stratagem.errors import InputError, OutOfMemoryError
 from stratagem.files import FilePath, writing
-from stratagem.network.model import Model, load_model
-from stratagem.pddl import Domain, Problem
-from stratagem.search.options import Options
+from stratagem.network.model import Model, as_model
+from stratagem.pddl import Domain, Problem, format_domain, format_problem
+from stratagem.search.options import Algorithm, Options
 
 Record = dict[str, Any]
-"""A result as JSON, with its `problem`, and the `model` and `options` that gave it."""
+"""A result as JSON, with its `problem`, a `digest` of the PDDL, and the `model` and `options`."""
 
 
 def evaluate(
@@ -44,15 +46,24 @@ def evaluate(
     if workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}")
     parsed, settings = as_domain(domain), Options(**options)
-    model = model if model is None or isinstance(model, Model) else load_model(model)
+    model = None if model is None else as_model(model)
     if model:
         model.vocabulary.check(parsed)
+    elif settings.search == Algorithm.POLICY:
+        raise InputError("the search 'policy' needs a model")
     named: dict[str, str | Problem] = {}
     for problem in list_problems(problems, domain):
         if named.setdefault(_key(_name(problem)), problem) != problem and isinstance(problem, Problem):
             raise InputError(f"two problems are named {problem.name!r}, and results are kept by name")
     method = {"model": model and model.digest, "options": asdict(settings)}
-    records = _read_records(output, method)
+    records, domain_text = _read_records(output, method), format_domain(parsed)
+    digests = {key: _digest(domain_text, problem) for key, problem in named.items()}
+    for key in named:
+        if key in records and records[key].get("digest") != digests[key]:
+            raise InputError(
+                f"{output}: {_name(named[key])} or its domain has changed since its result was written; "
+                "delete that line, or choose another output file"
+            )
 
     settings = replace(settings, threads=settings.threads or max(1, count_cores() // workers))
     waiting = [problem for key, problem in named.items() if key not in records]
@@ -66,7 +77,8 @@ def evaluate(
                     raise outcome
                 on_error(outcome)
                 continue
-            records[_key(outcome["problem"])] = record = outcome | method
+            key = _key(outcome["problem"])
+            records[key] = record = outcome | {"digest": digests[key]} | method
             with writing(output):
                 file.write(json.dumps(record) + "\n")
                 file.flush()
@@ -82,6 +94,15 @@ def _name(problem: str | Problem) -> str:
 def _key(name: str) -> str:
     """The same for every way to spell a path."""
     return os.path.realpath(name)
+
+
+def _digest(domain_text: str, problem: str | Problem) -> str | None:
+    """None for a file that cannot be read, which planning will explain."""
+    try:
+        content = Path(problem).read_bytes() if isinstance(problem, str) else format_problem(problem).encode()
+    except OSError:
+        return None
+    return hashlib.sha256(domain_text.encode(errors="replace") + content).hexdigest()[:16]
 
 
 def _read_records(output: FilePath, method: Record) -> dict[str, Record]:
@@ -119,9 +140,24 @@ def _solve(
 ) -> Record | InputError:
     gc.collect()  # what the last search left must not count towards this one's memory
     try:
-        return {"problem": _name(problem), **plan(domain, problem, model, **asdict(options)).to_json()}
+        result = plan(domain, problem, model, **asdict(options))
     except InputError as error:
         return error
+    if result.message == INTERRUPTED:
+        raise KeyboardInterrupt
+    return {"problem": _name(problem), **result.to_json()}
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and end with it however it ends."""
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
 
 
 def _in_processes(
@@ -130,7 +166,7 @@ def _in_processes(
     """Processes, because a memory limit covers a whole one. On Ctrl-C this process ends the others."""
     before = set(multiprocessing.active_children())
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers, context, _start_worker)
     try:
         for future in as_completed([pool.submit(solve, problem) for problem in problems]):
             yield future.result()

@@ -8,13 +8,15 @@ from pathlib import Path
 from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
 from stratagem.budget import Budget
 from stratagem.errors import InputError, LimitError, ModelError
-from stratagem.files import FilePath, check_writable, write_atomically
-from stratagem.network.model import Model, load_model
+from stratagem.files import FilePath, back_up, check_writable
+from stratagem.network.model import Model, as_model, load_model
 from stratagem.training import settings as recipes
 from stratagem.training.problems import cost_scale, hold_out, read_exercises
 from stratagem.training.progress import Progress
 from stratagem.training.start import fresh_model, settings_for, without_history
 from stratagem.training.trainer import Listeners, Trainer
+
+_MOST_WORKERS = 1024
 
 
 def learn(
@@ -49,12 +51,15 @@ def learn(
     earlier = _earlier_output(output)
     start = None
     if resume and earlier:
-        start, chosen = earlier, chosen if recipe else chosen.changed(earlier.settings)
+        start = earlier
+        if not recipe:  # like the time limit, the limit on updates is each run's own
+            chosen = chosen.changed(earlier.settings | {"max_updates": chosen.max_updates})
     elif init is not None:
-        start = without_history(init if isinstance(init, Model) else load_model(init))
+        start = without_history(as_model(init))
+    chosen = chosen.changed(changes)
     if start:
         start.vocabulary.check(parsed)
-    chosen = settings_for(start, chosen, changes) if start else chosen.changed(changes)
+        chosen = settings_for(start, chosen, recipes.NETWORK_SETTINGS if recipe else changes)
 
     try:
         exercises = read_exercises(parsed, list_problems(problems, domain), warn, budget.check)
@@ -66,13 +71,19 @@ def learn(
         raise type(error)(f"{error} before the problems were read") from None
     start = start or fresh_model(parsed, chosen, cost_scale(exercises), seed)
 
-    def save(model: Model) -> None:
-        if output is not None:
-            model.save(output)
+    needs_backup = bool(earlier) and not resume
 
-    if output is not None and earlier and not resume:
-        write_atomically(backup := f"{output}.bak", Path(output).read_bytes())
-        warn(f"the model that was in {output} is kept as {backup}")
+    def save(model: Model) -> None:
+        nonlocal needs_backup
+        if output is None:
+            return
+        if needs_backup:
+            if not (model.checkpoint.get("updates") or model.checkpoint.get("stopped")):
+                return
+            warn(f"the model that was in {output} is kept as {back_up(output)}")
+            needs_backup = False
+        model.save(output)
+
     if resume and not earlier:
         warn(f"there is no {output} to resume, so training starts anew")
     save(replace(start, settings=chosen.to_json()))
@@ -87,8 +98,8 @@ def _check_numbers(time_limit: float | None, seed: int, workers: int | None) -> 
         raise InputError(f"time_limit must be above 0, but is {time_limit}")
     if seed < 0:
         raise InputError(f"seed must not be negative, but is {seed}")
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, but is {workers}")
+    if workers is not None and not 1 <= workers <= _MOST_WORKERS:
+        raise InputError(f"workers must be from 1 to {_MOST_WORKERS}, but is {workers}")
 
 
 def _earlier_output(output: FilePath | None) -> Model | None:

@@ -10,7 +10,7 @@ from stratagem.api.inputs import DomainLike, ProblemLike, as_problem, count_core
 from stratagem.budget import Budget
 from stratagem.errors import OutOfMemoryError, OutOfTimeError, StratagemError
 from stratagem.files import FilePath
-from stratagem.network.model import Model, load_model
+from stratagem.network.model import Model, as_model
 from stratagem.pddl import Action, Problem, Step, validate_plan
 from stratagem.search.options import Options
 from stratagem.search.planner import Planner
@@ -18,6 +18,9 @@ from stratagem.search.result import Result, Status
 from stratagem.task.space import INITIAL_STATE, StateSpace
 from stratagem.task.state import State
 from stratagem.task.task import compile_task
+
+INTERRUPTED = "interrupted"
+"""The message of a result that had a plan when Ctrl-C was pressed."""
 
 
 def plan(
@@ -45,7 +48,7 @@ def plan(
         return replace(result, seconds=clock.now() - started)
 
     try:
-        model = model if model is None or isinstance(model, Model) else load_model(model)
+        model = None if model is None else as_model(model)
         problem = as_problem(domain, problem, budget.check)
         guide = None
         if model:
@@ -64,6 +67,7 @@ def plan(
     except KeyboardInterrupt:
         if not best:
             raise
+        best = replace(best, message=INTERRUPTED)
     return counted(best or failure)
 
 

@@ -11,6 +11,7 @@ from stratagem.grounding.instances import Allowance
 from stratagem.grounding.mutexes import prune_by_mutexes
 from stratagem.grounding.pruning import ground_space
 from stratagem.search.options import Algorithm
+from stratagem.streams import warm_up as warm_up_streams
 from stratagem.training.episode import retrace
 
 _BLOCKS_FOR_THREADS = 1500
@@ -32,3 +33,4 @@ def warm_up() -> None:
     prune_by_mutexes(ground_space(state.space, Allowance(math.inf, math.inf)), math.inf)
     model.value(state.apply(state.actions[0]))
     retrace(state.space.task, model.vocabulary, next(iter(model.checkpoint["plans"].values())), Budget())
+    warm_up_streams()

@@ -58,7 +58,8 @@ def run_learn(
     last, stop = display.last, model.checkpoint["stopped"]
     assert last
     say(f"Training ended after {last.seconds:.0f} s and {last.updates:,} updates, because {stop}.")
-    say(f"The model's policy solves {last.best_solved} of {last.validation_problems} validation problems.")
+    if (solved := last.best_solved) is not None:
+        say(f"The model's policy solves {solved} of {last.validation_problems} validation problems.")
     if output is not None:
         say(
             f"It is saved in {output}."

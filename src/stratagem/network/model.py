@@ -86,6 +86,7 @@ class Model:
             "settings": self.settings,
             "curve": self.curve,
             "checkpoint": self.checkpoint,
+            "checksum": _checksum(tensors),
         }
         write_atomically(path, safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(metadata)}))
 
@@ -108,7 +109,17 @@ def load_model(path: FilePath) -> Model:
         raise ModelError(f"{path}: the file is cut off, damaged or not a Stratagem model ({cause})") from None
 
 
+def as_model(model: Model | FilePath) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def _checksum(tensors: dict[str, Float32s]) -> str:
+    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()[:16]
+
+
 def _model_from(metadata: dict[str, Any], tensors: dict[str, Float32s]) -> Model:
+    if metadata["checksum"] != _checksum(tensors):
+        raise ValueError("its checksum is wrong")
     vocabulary = Vocabulary.from_json(metadata["vocabulary"])
     architecture = Architecture(**metadata["architecture"])
     if (architecture.arities, architecture.n_features) != (vocabulary.arities, vocabulary.n_features):

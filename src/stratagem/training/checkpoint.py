@@ -24,6 +24,8 @@ class Checkpoint:
     halvings: int = 0
     """Of the learning rate."""
     adam_steps: int = 0
+    is_trained: bool = False
+    """Whether the model's own weights were chosen by a validation. Until then they follow the learner's."""
     pools: dict[str, str] = field(default_factory=dict)
     """By the digest of each problem."""
     plans: dict[str, list[ActionRow]] = field(default_factory=dict)

@@ -30,5 +30,5 @@ class Progress:
     validation_solved: int
     """By the policy, at the last validation."""
     validation_cost: float
-    best_solved: int
-    """By the weights that the model keeps."""
+    best_solved: int | None
+    """By the weights that the model keeps. None before the first validation has ended."""

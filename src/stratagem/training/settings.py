@@ -91,6 +91,9 @@ class Settings:
                 raise InputError(f"the setting {field.name} must be at least {least:d}, not {value}")
             if value == math.inf and field.name not in _UNBOUNDED:
                 raise InputError(f"the setting {field.name} must be finite")
+        for name, most in _AT_MOST.items():
+            if getattr(self, name) > most:
+                raise InputError(f"the setting {name} must be at most {most}, not {getattr(self, name)}")
         for name in ("average_decay", "validation_share", "variation_share"):
             if getattr(self, name) >= 1:
                 raise InputError(f"the setting {name} must be below 1, not {getattr(self, name)}")
@@ -111,8 +114,9 @@ class Settings:
         return replace(self, **{name: _convert(name, kinds[name], str(v)) for name, v in changes.items()})
 
 
-NETWORK_SETTINGS = ("width", "layers", "hidden", "aggregation", "normalize", "global_max", "readout")
-"""The fields of `Architecture`. They and `unary_features` cannot change once there are weights."""
+ARCHITECTURE_SETTINGS = ("width", "layers", "hidden", "aggregation", "normalize", "global_max", "readout")
+NETWORK_SETTINGS = (*ARCHITECTURE_SETTINGS, "unary_features")
+"""These cannot change once there are weights."""
 
 _AT_LEAST_ONE = {
     "episode_expansions",
@@ -121,6 +125,14 @@ _AT_LEAST_ONE = {
     "target_period",
     "validation_period",
     "patience",
+}
+_AT_MOST = {
+    "width": 512,
+    "hidden": 2048,
+    "layers": 128,
+    "episode_doublings": 20,
+    "replay_batch": 16_384,
+    "plan_batch": 16_384,
 }
 _UNBOUNDED = {"huber", "max_gradient_norm", "max_updates", "episode_seconds"}
 

@@ -1,6 +1,6 @@
 """The model that a run begins with: fresh, another model's weights, or an earlier run's checkpoint."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +10,12 @@ from stratagem.network.architecture import Architecture, Layout
 from stratagem.network.model import Model
 from stratagem.network.vocabulary import Vocabulary, signature
 from stratagem.pddl import Domain
-from stratagem.training.settings import NETWORK_SETTINGS, Settings
+from stratagem.training.settings import ARCHITECTURE_SETTINGS, Settings
 
 
 def fresh_model(domain: Domain, settings: Settings, cost_scale: float, seed: int) -> Model:
     vocabulary = Vocabulary(domain.name, signature(domain), settings.unary_features, cost_scale)
-    shape = {name: getattr(settings, name) for name in NETWORK_SETTINGS}
+    shape = {name: getattr(settings, name) for name in ARCHITECTURE_SETTINGS}
     try:
         architecture = Architecture(vocabulary.arities, vocabulary.n_features, **shape)
     except ValueError as error:
@@ -25,15 +25,14 @@ def fresh_model(domain: Domain, settings: Settings, cost_scale: float, seed: int
 
 
 def without_history(model: Model) -> Model:
-    return replace(model, curve=[], checkpoint={}, checkpoint_vectors={})
+    return replace(model, curve=[], checkpoint={"is_trained": True}, checkpoint_vectors={})
 
 
-def settings_for(model: Model, base: Settings, changes: Mapping[str, object]) -> Settings:
-    """`base` with the user's changes, and with the network that the model already has."""
-    fixed = {name: getattr(model.architecture, name) for name in NETWORK_SETTINGS}
+def settings_for(model: Model, settings: Settings, asked_for: Container[str]) -> Settings:
+    """With the network that the model already has, which must be so in all that the user has asked for."""
+    fixed = {name: getattr(model.architecture, name) for name in ARCHITECTURE_SETTINGS}
     fixed["unary_features"] = model.vocabulary.unary_features
-    settings = base.changed({**fixed, **changes})
     for name, value in fixed.items():
-        if getattr(settings, name) != value:
+        if name in asked_for and getattr(settings, name) != value:
             raise InputError(f"the setting {name} cannot change: the model's weights are for {name}={value}")
-    return settings
+    return settings.changed(fixed)

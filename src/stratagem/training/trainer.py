@@ -36,6 +36,8 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 _SECONDS_BETWEEN_SAVES = 2.0
 _MOST_LEARNER_THREADS = 4
 _MOST_NAMES = 10
+_PASSES = 4
+"""An update costs about as much as scoring its states so many times."""
 _RESERVED_VALIDATIONS, _MOST_RESERVED = 3, 0.2
 """To score the last weights, updates end so many validations early, but within this share of the time."""
 
@@ -80,7 +82,10 @@ class Trainer:
         self._n_ahead = 2 * (workers - 1)
         self._validation: tuple[Float32s, Future[Score]] | None = None
         self._plateau = Plateau(settings.patience)
-        self._last_score = self._kept_score = Score(len(held_out), 0, 0.0)
+        self._last_score = Score(len(held_out), 0, 0.0)
+        self._kept_score: Score | None = None
+        self._work = 0
+        """Of the updates since the last validation began, in the units of `Score.work`."""
 
     def run(self) -> Model:
         """Train until something stops it, Ctrl-C included, and return the best model."""
@@ -103,15 +108,18 @@ class Trainer:
 
     def _name_the_unsolved(self) -> None:
         names = [e.exercise.name for e in self._curriculum.entries if e.failures and not e.best]
-        if names := list(dict.fromkeys(names + sorted(self._kept_score.failed))):
+        if not self._kept_score:
+            self._listeners.warn("no validation ended in time, so the model has the last weights")
+        elif names := list(dict.fromkeys(names + sorted(self._kept_score.failed))):
             more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
             self._listeners.warn(f"training did not learn to solve {', '.join(names[:_MOST_NAMES])}{more}")
 
     def _train(self) -> Stop:
         settings, learner = self._settings, self._learner
         self._checkpoint.restore_curriculum(self._curriculum, self._model.vocabulary, self._budget)
-        self._start_validation(self._model.parameters)
-        self._finish_validation()
+        if self._checkpoint.is_trained:
+            self._start_validation(self._model.parameters)
+            self._finish_validation()
         most_reserved = _MOST_RESERVED * self._budget.seconds_left
         while learner.updates < settings.max_updates:
             reserved = min(_RESERVED_VALIDATIONS * self._last_score.seconds, most_reserved)
@@ -123,7 +131,8 @@ class Trainer:
                 self._take_episode()
                 continue
             self._update()
-            if learner.updates % settings.validation_period == 0:
+            # Large validation problems are scored less often, so that they do not crowd out learning.
+            if learner.updates % settings.validation_period == 0 and self._work >= self._last_score.work:
                 if self._finish_validation() and not self._halve_rate():
                     return Stop.CONVERGED
                 self._start_validation(snapshot(learner.adam.average))
@@ -163,21 +172,22 @@ class Trainer:
     def _drop(self, entry: Entry, reason: str) -> None:
         if entry in self._curriculum.entries:
             self._curriculum.entries.remove(entry)
+            self._held_out = [held for held in self._held_out if held is not entry.exercise] or self._held_out
             self._listeners.warn(f"skipping {entry.exercise.name}: {reason}")
         if not self._curriculum.entries:
             raise InputError("none of the training problems has a plan to learn from")
 
     def _update(self) -> None:
         replayed = self._replay.draw(self._settings.replay_batch, self._rng)
-        loss = self._learner.update(
-            replayed, self._curriculum.draw_from_plans(self._settings.plan_batch, self._rng)
-        )
+        planned = self._curriculum.draw_from_plans(self._settings.plan_batch, self._rng)
+        loss = self._learner.update(replayed, planned)
+        self._work += _PASSES * sum(int(each.graph.weights.sum()) for each in (*replayed, *planned))
         self._loss = _LOSS_DECAY * self._loss + (1 - _LOSS_DECAY) * loss if self._loss else loss
         self._updates_due -= 1
 
     def _start_validation(self, parameters: Float32s) -> None:
         job = partial(validate, self._held_out, self._model.vocabulary, parameters)
-        self._validation = parameters, self._searchers.submit(job)
+        self._validation, self._work = (parameters, self._searchers.submit(job)), 0
 
     def _finish_validation(self) -> bool:
         """Keep the validated weights if they are among the best. Returns whether training is on a plateau."""
@@ -187,6 +197,7 @@ class Trainer:
         self._last_score = score = self._searchers.result(future)
         if self._plateau.is_among_best(score):
             self._model, self._kept_score = replace(self._model, parameters=parameters), score
+            self._checkpoint.is_trained = True
         self._model.curve.append(asdict(self._progress()))
         return self._plateau.is_reached(score, sum(bool(entry.best) for entry in self._curriculum.entries))
 
@@ -214,9 +225,9 @@ class Trainer:
             learning_rate=self._learner.rate,
             pools=self._curriculum.pools,
             validation_problems=len(self._held_out),
-            validation_solved=len(self._held_out) - self._last_score.unsolved,
+            validation_solved=self._last_score.solved,
             validation_cost=self._last_score.cost,
-            best_solved=len(self._held_out) - self._kept_score.unsolved,
+            best_solved=self._kept_score.solved if self._kept_score else None,
         )
 
     def _save(self) -> Model:
@@ -227,8 +238,7 @@ class Trainer:
         model = replace(
             self._model, checkpoint=dict(vars(checkpoint)), checkpoint_vectors=learner_vectors(learner)
         )
-        if self._plateau.best and self._plateau.best.unsolved == len(self._held_out) and len(model.curve) < 2:
-            # Only the first weights have been scored, and they solve nothing.
+        if not checkpoint.is_trained:
             model = replace(model, parameters=snapshot(learner.adam.average))
         self._listeners.save(model)
         return model

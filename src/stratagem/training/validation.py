@@ -33,10 +33,13 @@ class Score(NamedTuple):
     """The fewest that the policy left on each unsolved problem, summed."""
     cost: float
     """Of the plans found."""
+    solved: int = 0
     failed: frozenset[str] = frozenset()
     """The names of the unsolved problems."""
     seconds: float = 0.0
     """That scoring took."""
+    work: int = 0
+    """The objects of all states that were scored."""
 
     def beats(self, other: "Score") -> bool:
         return (self.unsolved, self.unmet_goals, self.cost * (1 + _NOISE)) < other[:3]
@@ -49,7 +52,7 @@ def validate(
     network: Network,
     budget: Budget,
 ) -> Score:
-    started, failed, unmet_goals, cost = clock.now(), [], 0, 0.0
+    started, failed, unmet_goals, cost, work = clock.now(), [], 0, 0.0, 0
     for exercise in exercises:
         space = StateSpace(exercise.task, budget, merge_twins=True)
         evaluators = [Guide(network, parameters, vocabulary, space), deferred(goal_count(space), 1)]
@@ -59,7 +62,9 @@ def validate(
         else:
             failed.append(exercise.name)
             unmet_goals += int(search.best_values[1])
-    return Score(len(failed), unmet_goals, cost, frozenset(failed), clock.now() - started)
+        work += search.evaluations * len(exercise.task.objects)
+    solved = len(exercises) - len(failed)
+    return Score(len(failed), unmet_goals, cost, solved, frozenset(failed), clock.now() - started, work)
 
 
 @dataclass
