@@ -12,7 +12,7 @@ from stratagem import InputError, ModelError, learn, load_model
 from stratagem.api.blocks import stacking_domain, stacking_problem
 from stratagem.training.progress import Stop
 
-pytestmark = pytest.mark.filterwarnings("ignore:training did not learn")
+pytestmark = pytest.mark.filterwarnings("ignore:training did not learn", "ignore:no validation ended")
 
 LEARN = [sys.executable, "-m", "stratagem", "learn", "domain.pddl", "small"]
 
@@ -147,7 +147,7 @@ def test_an_unsolvable_validation_problem_is_named(stacking_files):
     impossible = stratagem.revise_problem(
         stacking_problem(3, random.Random(0)), goal="(atop b1 b1)", name="loop"
     )
-    with pytest.warns(UserWarning, match="did not learn to solve loop"):
+    with pytest.warns(UserWarning, match="did not learn to solve .*loop"):
         quick(validation=impossible)
 
 
