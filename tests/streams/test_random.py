@@ -1,0 +1,29 @@
+import math
+import os
+
+import pytest
+
+from stratagem.streams import solve
+from tests.streams.random_problems import RandomProblem
+
+pytestmark = pytest.mark.filterwarnings("ignore::stratagem.streams.StreamWarning")
+SEEDS = range(int(os.environ.get("STRATAGEM_STREAM_SEEDS", "60")))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_all_algorithms_agree_with_calling_every_stream_to_exhaustion(seed):
+    random_problem = RandomProblem(seed)
+    random_problem.problem()
+    best = random_problem.cheapest_cost()
+    for algorithm in ("incremental", "focused", "binding", "adaptive"):
+        solution = solve(random_problem.problem(), algorithm, max_time=5, success_cost=0 if seed % 2 else None)
+        plan, cost, certificate = solution
+        assert solution.status == ("unsolvable" if best == math.inf else "solved"), algorithm
+        assert max(random_problem.tested.values(), default=1) == 1
+        facts = {fact for fact in certificate.all_facts if fact[0] not in ("=", "clear")}
+        assert facts <= random_problem.facts
+        if plan is not None:
+            assert random_problem.replay(plan, facts) == cost >= best
+            assert random_problem.replay(plan, certificate.preimage_facts) == cost or "when" in random_problem.domain
+        if algorithm == "incremental" and seed % 2:
+            assert cost == best
