@@ -106,6 +106,9 @@ class ConditionReader:
             self.source.report(error)
             return TRUE
 
+    def rule_body(self, group: Group, scope: Scope) -> Formula:
+        return self.formula(group, scope)
+
     def _formula(self, group: Group, scope: Scope, depth: int) -> Formula:
         self.check_depth(group, depth)
         head = group.head

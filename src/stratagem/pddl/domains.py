@@ -129,7 +129,7 @@ def _read_axioms(
                 (conditions.symbol(untyped, "predicate", predicates), parameters, body, scope, section)
             )
     return [
-        (Axiom(name, parameters, conditions.formula(body, scope)), section)
+        (Axiom(name, parameters, conditions.rule_body(body, scope)), section)
         for name, parameters, body, scope, section in rules
     ]
 

@@ -4,9 +4,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from stratagem.pddl.conditions import ConditionReader
-from stratagem.pddl.messages import wrong_arity
-from stratagem.pddl.model import Domain, Variable
+from stratagem.pddl.conditions import ConditionReader, Scope
+from stratagem.pddl.messages import quote, wrong_arity
+from stratagem.pddl.model import Domain, Exists, Formula, Variable
 from stratagem.pddl.sexpr import Group, Source
 
 
@@ -25,6 +25,23 @@ class LenientReader(ConditionReader):
             group = stack.pop()
             self._used_arities[group.head].add(len(group) - 1)
             stack += [item for item in group if isinstance(item, Group)]
+
+    def rule_body(self, group: Group, scope: Scope) -> Formula:
+        """A variable that nothing declares is taken to be existential, with a warning."""
+        used: dict[str, Group] = {}
+        declared, stack = set(scope.variables), [group]
+        while stack:
+            part = stack.pop()
+            stack += [item for item in part if isinstance(item, Group)]
+            used |= {item: part for item in part if isinstance(item, str) and item[0] == "?"}
+            if part.head in ("exists", "forall") and part[1:] and isinstance(part[1], Group):
+                declared |= {item for item in part[1] if isinstance(item, str)}
+        free, inner = scope.bind(tuple(Variable(name) for name in used if name not in declared))
+        for variable in free:
+            cause = f"nothing declares {quote(variable.name)}, so it stands for any object"
+            warnings.warn(str(self.source.error(cause, used[variable.name])), stacklevel=1)
+        body = self.formula(group, inner)
+        return Exists(free, body) if free else body
 
     def symbol(self, group: Group, kind: str, declared: Mapping[str, tuple[Variable, ...]]) -> str:
         assert isinstance(declared, dict)
