@@ -20,6 +20,7 @@ a local variable dangles after a `reserve` of its field, so read the field again
 grow it. Attributes that the class does not annotate are ordinary Python ones, unseen by kernels.
 """
 
+import ctypes
 import inspect
 from typing import Annotated, Any, NamedTuple, get_args
 
@@ -75,7 +76,10 @@ class Struct:
     """Subclasses annotate their fields. Keyword arguments of the constructor set them."""
 
     _fields: dict[str, _Field]
+    _empty: dict[str, NDArray[Any]]
+    """The first value of each array field."""
     _n_cells: int
+    _ints: memoryview
     _numba_type_: _StructType
 
     def __init_subclass__(cls) -> None:
@@ -89,29 +93,28 @@ class Struct:
                 field_type = annotation._numba_type_ if is_struct else get_args(annotation)[1]
             cls._fields[name] = _Field(field_type, cls._n_cells)
             cls._n_cells += 1 + getattr(field_type, "ndim", 0)
+        arrays = {name: own.type for name, own in cls._fields.items() if isinstance(own.type, types.Array)}
+        cls._empty = {name: np.zeros((0,) * kind.ndim, kind.dtype.name) for name, kind in arrays.items()}
 
     def __init__(self, **fields: Any) -> None:
         table = np.zeros(self._n_cells, np.int64)
         table[_OWNER_CELL] = id(self)
-        self._ints, self._floats = table.data, table.view(np.float64).data
-        self._address = table.ctypes.data
-        for name, field in self._fields.items():
-            if name not in fields and isinstance(field.type, types.Array):
-                setattr(self, name, np.zeros((0,) * field.type.ndim, _dtype(field)))
+        vars(self).update(self._empty, _ints=table.data, _floats=table.view(np.float64).data)
+        vars(self)["_address"] = _address_of(table)
         for name, value in fields.items():
-            setattr(self, name, value)
+            self.__setattr__(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        field = self._fields.get(name)
-        if field and isinstance(field.type, types.Array):
-            value = np.ascontiguousarray(value, _dtype(field))
-            if value.ndim != field.type.ndim:
-                raise TypeError(f"{name} needs {field.type.ndim} dimensions, not {value.ndim}")
-            for cell, number in enumerate((value.ctypes.data, *value.shape), field.cell):
+        empty, field = self._empty.get(name), self._fields.get(name)
+        if field and empty is not None:
+            value = np.ascontiguousarray(value, empty.dtype)
+            if value.ndim != empty.ndim:
+                raise TypeError(f"{name} needs {empty.ndim} dimensions, not {value.ndim}")
+            for cell, number in enumerate((_address_of(value), *value.shape), field.cell):
                 self._ints[cell] = number
-        elif field and isinstance(field.type, _StructType):
+        elif field and type(field.type) is _StructType:
             self._ints[field.cell] = value._address
-        super().__setattr__(name, value)
+        object.__setattr__(self, name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         names = (self._fields.keys() | vars(self).keys()) - {"_ints", "_floats", "_address"}
@@ -122,13 +125,15 @@ class Struct:
 
     def _grow(self, name: str, size: int) -> None:
         old = getattr(self, name)
-        new = np.zeros((max(size, 2 * len(old), 16), *old.shape[1:]), old.dtype)
+        new = np.zeros((max(size, 2 * len(old), 128), *old.shape[1:]), old.dtype)
         new[: len(old)] = old
         setattr(self, name, new)
 
 
-def _dtype(field: _Field) -> str:
-    return field.type.dtype.name
+def _address_of(array: NDArray[Any]) -> int:
+    if array.size and array.flags.writeable:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # far quicker than `array.ctypes`
+    return array.ctypes.data
 
 
 def _number_property(kind: type, cell: int) -> property:
