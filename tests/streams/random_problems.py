@@ -85,11 +85,18 @@ class RandomProblem:
     def action(self, number):
         rng = self.rng
         needs = text([self.atom(["?x", "?y"], "?y"), (rng.choice("ffg"), "?x"), ("thing", "?y")])
-        effects = ["(f ?y) (not (f ?x))", "(g ?y)", "(f ?y)", "(won) (not (g ?x))", "(when (c ?x) (g ?x)) (won)"]
+        effects = [
+            "(f ?y) (not (f ?x))",
+            "(g ?y)",
+            "(f ?y)",
+            "(won) (not (g ?x))",
+            "(when (c ?x) (g ?x)) (won)",
+        ]
         effects = effects[:3] + effects[3:][: 1 + self.is_monotone_in_c()]
+        effect = f"{rng.choice(effects)} {'(won)' * (number == 0)}"
         return f"""(:action act{number} :parameters (?x ?y)
             :precondition (and {needs} {" ".join(rng.sample(SAFETY, rng.randint(0, 2)))})
-            :effect (and {rng.choice(effects)} {"(won)" * (number == 0)} (increase (total-cost) (price ?y))))"""
+            :effect (and {effect} (increase (total-cost) (price ?y))))"""
 
     def is_monotone_in_c(self):
         """A condition of an effect must not change as streams are called."""
@@ -144,7 +151,9 @@ class RandomProblem:
                 for inputs, results in table.results.items():
                     if facts >= set(self.ground(table.domain, table.inputs, inputs)):
                         for outputs in (result for result in results if result is not None):
-                            facts |= set(self.ground(table.certified, table.inputs + table.outputs, inputs + outputs))
+                            facts |= set(
+                                self.ground(table.certified, table.inputs + table.outputs, inputs + outputs)
+                            )
             if self.has_rule:
                 facts |= {("b", fact[2]) for fact in facts if fact[0] == "s" and ("a", fact[1]) in facts}
         return facts | {("collides", *p) for p in self.collisions if all(("thing", v) in facts for v in p)}
@@ -154,11 +163,15 @@ class RandomProblem:
         objects = {str(value): ("object",) for value in VALUES}
         values = {("price", str(value)): price for value, price in self.prices.items()}
         init = tuple(tuple(map(str, fact)) for fact in facts if fact[0] != "clear")
-        return Simulator(Problem("random", parse_domain(self.domain, lenient=True), objects, init, goal, values, True))
+        return Simulator(
+            Problem("random", parse_domain(self.domain, lenient=True), objects, init, goal, values, True)
+        )
 
     def enter(self, simulator, state):
         state = {fact for fact in state if fact[0] != "clear"}
-        clear = [("clear", str(v)) for v, blocker in self.blockers.items() if ("g", str(blocker)) not in state]
+        clear = [
+            ("clear", str(v)) for v, blocker in self.blockers.items() if ("g", str(blocker)) not in state
+        ]
         simulator.reset([*state, *clear])
 
     def cheapest_cost(self):

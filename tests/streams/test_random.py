@@ -16,7 +16,9 @@ def test_all_algorithms_agree_with_calling_every_stream_to_exhaustion(seed):
     random_problem.problem()
     best = random_problem.cheapest_cost()
     for algorithm in ("incremental", "focused", "binding", "adaptive"):
-        solution = solve(random_problem.problem(), algorithm, max_time=5, success_cost=0 if seed % 2 else None)
+        solution = solve(
+            random_problem.problem(), algorithm, max_time=5, success_cost=0 if seed % 2 else None
+        )
         plan, cost, certificate = solution
         assert solution.status == ("unsolvable" if best == math.inf else "solved"), algorithm
         assert max(random_problem.tested.values(), default=1) == 1
@@ -24,6 +26,9 @@ def test_all_algorithms_agree_with_calling_every_stream_to_exhaustion(seed):
         assert facts <= random_problem.facts
         if plan is not None:
             assert random_problem.replay(plan, facts) == cost >= best
-            assert random_problem.replay(plan, certificate.preimage_facts) == cost or "when" in random_problem.domain
+            assert (
+                random_problem.replay(plan, certificate.preimage_facts) == cost
+                or "when" in random_problem.domain
+            )
         if algorithm == "incremental" and seed % 2:
             assert cost == best

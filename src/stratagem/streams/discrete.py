@@ -30,7 +30,9 @@ _BLIND_STEPS = 3e5
 _FIRST_STEPS = 1e7
 _STEPS_TO_IMPROVE = 1e6
 _STEPS_TO_OPTIMISE = 3e7
-_GROUNDING = Allowance(steps=6e9, size=5e7)
+_ATOMS_PER_ALLOWANCE = 20_000
+"""Grounding may take the steps of a search, and as many again for so many atoms."""
+_LARGEST_GROUNDING = 5e7
 _WEIGHT = 2.0
 
 
@@ -72,7 +74,8 @@ class Discrete:
         self, space: StateSpace, price: Callable[[], None] | None, cost_bound: float
     ) -> list[int] | Failure:
         try:
-            ground = ground_space(space, _GROUNDING)
+            steps = self._steps * (1 + space.n_static / _ATOMS_PER_ALLOWANCE)
+            ground = ground_space(space, Allowance(steps, _LARGEST_GROUNDING))
         except UnreachableError:
             return Failure.NO_PLAN
         except TooLargeError:

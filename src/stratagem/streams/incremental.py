@@ -25,12 +25,12 @@ _PROBING_CALLS, _PROBING_SECONDS = 1000, 0.2
 
 def incremental(run: Run, skips_lazy_tests: bool) -> Iterator[None]:
     """Pauses after each call and each search. It ends only at the limit on levels, or else ends the solve."""
-    knowledge, settings, streams = run.knowledge, run.settings, run.problem.streams
+    knowledge, streams = run.knowledge, run.problem.streams
     skipped = run.encoding.lazy if skips_lazy_tests else set()
     called = [stream for stream in streams if not stream.fluents and stream not in skipped]
     agenda = Agenda(knowledge, run.encoding, called) if called else None
     assumed = [stream for stream in _after_fluents(streams) if stream not in run.encoding.lazy]
-    searcher = Searcher(run, assumed, int(min(settings.initial_complexity, settings.max_complexity)))
+    searcher = Searcher(run, assumed, starts_deep=False)
     prover, n_adopted = _Prover(run), 0
     for attempt in count(1):
         for _ in agenda.calls(searcher.bound) if agenda else ():

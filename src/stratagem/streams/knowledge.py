@@ -6,6 +6,7 @@ An object has the level of its first fact.
 """
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from stratagem.budget import Budget
 from stratagem.pddl.facts import Table
 from stratagem.pddl.messages import quote
 from stratagem.streams.declarations import Kind
-from stratagem.streams.language import EQ, Expression, StreamError
+from stratagem.streams.language import EQ, Expression, StreamError, StreamWarning
 from stratagem.streams.objects import describe, describe_call
 from stratagem.streams.problem import StreamProblem
 from stratagem.streams.procedures import Once, WildOutput
@@ -79,6 +80,7 @@ class Knowledge:
         self.seconds = 0.0
         """Spent in the user's procedures."""
         self.has_wild_facts = False
+        self._broken_hints: set[Stream] = set()
         self._results: set[tuple[Instance, Names]] = set()
         self._add_outright(problem.init, problem.values, 0)
 
@@ -178,14 +180,18 @@ class Knowledge:
                 self.tallies[function].successes += 1
         return value
 
-    def consult(self, stream: Stream, hint: Callable[..., Any], values: Sequence[Any]) -> Any:
-        """Call a function from `stream_info`."""
+    def consult(self, stream: Stream, hint: Callable[..., Any], values: Sequence[Any], default: Any) -> Any:
+        """Call a function from `stream_info`. No plan depends on it, so one that raises is set aside."""
+        if stream in self._broken_hints:
+            return default
         start = perf_counter()
         try:
             return hint(*values)
         except Exception as error:
-            error.add_note(f"raised by a hint for the {stream.kind} {describe_call(stream.name, values)}")
-            raise
+            self._broken_hints.add(stream)
+            cause = f"the hint for {describe_call(stream.name, values)} raised {describe(error)}"
+            warnings.warn(f"{cause}, and is ignored from now on", StreamWarning, stacklevel=1)
+            return default
         finally:
             self.seconds += perf_counter() - start
 

@@ -58,7 +58,7 @@ class Optimist:
         rows = [[self._predicates[i.stream], *map(view.ids.__getitem__, i.inputs)] for i in called]
         delays = [NEVER if instance.exhausted else instance.calls for instance in called]
         while not (layer := Layer(self, bound, max_atoms, self._room)).fill(rows, delays, barred):
-            self._room *= 8
+            self._room *= 4
         layer.withheld = min(layer.withheld, hidden, resumes)
         return layer
 
@@ -194,11 +194,11 @@ class Layer:
         hint, values = _screen_of(stream), list(map(self.value, inputs))
         self._optimist.knowledge.budget.check()
         if hint is not getattr(stream.info, "opt_gen_fn", None):
-            growth.is_vetoed = not consult(stream, hint, values)
+            growth.is_vetoed = not consult(stream, hint, values, True)
             return
-        first = consult(stream, partial(_first_item, hint), values)
+        first = consult(stream, partial(_first_item, hint), values, True)
         growth.is_vetoed = not first
-        if first and len(first[0]) == len(stream.outputs):
+        if first and isinstance(first, list) and len(first[0]) == len(stream.outputs):
             self._stand_ins[growth.candidate] = first[0]
 
     def _id(self, name: str) -> int:

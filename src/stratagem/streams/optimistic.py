@@ -4,11 +4,9 @@ All three search optimistically, and differ in what they do with the skeleton. W
 Incremental gets a share of the time, and all of it when no optimistic plan exists.
 """
 
-from collections.abc import Sequence
 from itertools import count
 
 from stratagem import clock
-from stratagem.pddl.graphs import components
 from stratagem.search.result import Status
 from stratagem.streams.agenda import Agenda
 from stratagem.streams.bindings import BindingQueue
@@ -18,13 +16,15 @@ from stratagem.streams.run import Finished, Run
 from stratagem.streams.searcher import Miss, Searcher
 from stratagem.streams.settings import Algorithm
 from stratagem.streams.skeleton import Retracing
-from stratagem.streams.stream import ANY, Stream
+from stratagem.streams.stream import Stream
 from stratagem.streams.walks import call_ready, walk
 
 _ROUNDS_ALONE = 8
 _SHARE_OF_INCREMENTAL = 0.15
 _PRICE_OF_BLIND_CALLS = 3
 """Incremental's calls count so many times more against its share, because few of them serve a plan."""
+_USUAL_SEARCH = 0.01
+"""In seconds. A search far longer than the last, as when kernels load, earns the others no more."""
 _CHEAP_TEST = 1e-3
 """In seconds. Adaptive makes such a test eager once it has spoilt a plan."""
 
@@ -33,8 +33,7 @@ class Optimistic:
     def __init__(self, run: Run, algorithm: Algorithm) -> None:
         self._run, self._knowledge, self._algorithm = run, run.knowledge, algorithm
         self._assumed = [stream for stream in run.problem.streams if stream not in run.encoding.lazy]
-        bound = max(run.settings.initial_complexity, _depth(self._assumed))
-        self._searcher = Searcher(run, self._assumed, int(min(bound, run.settings.max_complexity)))
+        self._searcher = Searcher(run, self._assumed, starts_deep=True)
         self._queue = BindingQueue(run)
         self._incremental = incremental(run, skips_lazy_tests=True)
         self._charged = 0.0
@@ -44,11 +43,13 @@ class Optimistic:
     def solve(self) -> None:
         """Raises `Finished`, or the budget's error."""
         run, searcher = self._run, self._searcher
+        seconds = in_vain = 0.0
         for attempt in count(1):
             self._call_eager()
             start = clock.now()
             found = searcher.search()
-            seconds = clock.now() - start
+            seconds = min(clock.now() - start, 4 * seconds + _USUAL_SEARCH)
+            in_vain += seconds if isinstance(found, Miss) and not run.best else 0
             if not (isinstance(found, Retracing) and self._process(found)) and not searcher.raise_bound():
                 raise Finished(Status.GAVE_UP, f"no plan is found up to level {run.settings.max_complexity}")
             if found == Miss.ALWAYS and run.best and not self._knowledge.has_wild_facts:
@@ -61,8 +62,8 @@ class Optimistic:
                 continue
             ratio = max(run.settings.search_sample_ratio, 0.25)
             self._queue.work(seconds * ratio * (1 + 3 * self._queue.hope))
-            allowance = _SHARE_OF_INCREMENTAL * (clock.now() - run.start) - self._charged
-            if attempt >= _ROUNDS_ALONE and allowance > 0:
+            allowance = _SHARE_OF_INCREMENTAL * (clock.now() - run.start) + in_vain - self._charged
+            if allowance > 0 and (attempt >= _ROUNDS_ALONE or in_vain > 2 * _USUAL_SEARCH):
                 self._step_incremental(clock.now() + allowance, _PRICE_OF_BLIND_CALLS)
 
     def _process(self, found: Retracing) -> bool:
@@ -111,18 +112,3 @@ class Optimistic:
                     Status.GAVE_UP, f"no plan is found up to level {self._run.settings.max_complexity}"
                 )
         self._charged += price and clock.now() - start + price * (self._knowledge.seconds - before)
-
-
-def _depth(streams: Sequence[Stream]) -> int:
-    """The longest chain of streams in which each feeds the next. A cycle counts as one."""
-    certified = {s.name: {atom.predicate for atom in s.certified} - {ANY} for s in streams}
-    feeders = {
-        s.name: [name for name, own in certified.items() if any(atom.predicate in own for atom in s.domain)]
-        for s in streams
-    }
-    is_step = {stream.name: stream.kind != Kind.RULE for stream in streams}
-    depths: dict[str, int] = {}
-    for names in components(feeders):
-        below = max((depths.get(feeder, 0) for name in names for feeder in feeders[name]), default=0)
-        depths |= dict.fromkeys(names, below + any(map(is_step.get, names)))
-    return max(depths.values(), default=0)

@@ -88,5 +88,5 @@ class Prices:
     def _guess(self, function: Stream | None, objects: Objects, layer: Layer) -> float:
         if not (function and isinstance(function.info, FunctionInfo) and function.info.opt_fn):
             return 0.0 if function else math.inf
-        guess = self._knowledge.consult(function, function.info.opt_fn, list(map(layer.value, objects)))
+        guess = self._knowledge.consult(function, function.info.opt_fn, list(map(layer.value, objects)), 0)
         return min(checked_cost(guess, lambda: f"the opt_fn of {function.name}"), _LARGEST_GUESS)

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from enum import Enum
 
+from stratagem.pddl.graphs import components
+from stratagem.streams.declarations import Kind
 from stratagem.streams.discrete import Discrete, Failure
 from stratagem.streams.layer import Optimist
 from stratagem.streams.run import Run
 from stratagem.streams.skeleton import Retracing
-from stratagem.streams.stream import Stream
+from stratagem.streams.stream import ANY, Stream
 from stratagem.streams.view import NEVER
 
-_FIRST_MAX_ATOMS = 500_000
+_MAX_ATOMS, _MAX_ATOMS_IF_RECURSIVE = 1_000_000, 4000
+"""At first. Layers of streams that feed themselves explode with the level, so they are cut sooner."""
 
 
 class Miss(Enum):
@@ -20,12 +23,15 @@ class Miss(Enum):
 
 
 class Searcher:
-    def __init__(self, run: Run, streams: Sequence[Stream], bound: int) -> None:
-        """These streams are assumed to succeed."""
-        self._run, self.bound = run, bound
+    def __init__(self, run: Run, streams: Sequence[Stream], starts_deep: bool) -> None:
+        """These streams are assumed to succeed. If it `starts_deep`, the first bound lets all of them."""
+        self._run, settings = run, run.settings
+        depth, is_recursive = _shape(streams)
+        depth = min(depth, 1) if is_recursive else depth
+        self.bound = int(min(max(settings.initial_complexity, depth * starts_deep), settings.max_complexity))
         self._optimist = Optimist(run.knowledge, run.encoding, streams)
         self._discrete = Discrete(self._optimist, run.settings.wants_optimal_search)
-        self._max_atoms = _FIRST_MAX_ATOMS
+        self._max_atoms = _MAX_ATOMS_IF_RECURSIVE if is_recursive else _MAX_ATOMS
         self.withheld = 0
         """The lowest bound that could give a larger layer than the last."""
         self.is_hard = False
@@ -45,7 +51,7 @@ class Searcher:
             stages = run.tracer.trace(plan, run.problem.goal, layer)
             return Miss.FOR_NOW if stages is None else Retracing(plan, stages, run.tracer, run.knowledge)
         run.knowledge.report(lambda: f"level {self.bound}: no plan")
-        self._max_atoms *= 2 if layer.is_cut else 1
+        self._max_atoms *= 3 if layer.is_cut else 1
         if plan == Failure.TOO_HARD or layer.is_cut:
             return Miss.FOR_NOW
         return Miss.ALWAYS if self.withheld >= NEVER else Miss.AT_BOUND
@@ -59,3 +65,21 @@ class Searcher:
             step = max(int(settings.complexity_step), self.bound // 16)
             self.bound = int(min(max(level, self.bound + step), settings.max_complexity))
         return True
+
+
+def _shape(streams: Sequence[Stream]) -> tuple[int, bool]:
+    """The longest chain of streams that feed one another, and whether some form a cycle."""
+    certified = {s.name: {atom.predicate for atom in s.certified} - {ANY} for s in streams}
+    feeders = {
+        s.name: [name for name, own in certified.items() if any(atom.predicate in own for atom in s.domain)]
+        for s in streams
+    }
+    is_step = {stream.name: stream.kind != Kind.RULE for stream in streams}
+    samplers = {stream.name for stream in streams if stream.outputs}
+    depths: dict[str, int] = {}
+    is_recursive = False
+    for names in components(feeders):
+        below = max((depths.get(feeder, 0) for name in names for feeder in feeders[name]), default=0)
+        depths |= dict.fromkeys(names, below + any(map(is_step.get, names)))
+        is_recursive |= any(name in samplers and not set(names).isdisjoint(feeders[name]) for name in names)
+    return max(depths.values(), default=0), is_recursive
