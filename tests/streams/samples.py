@@ -65,7 +65,8 @@ def parking(idiom, crates=(6.0,), calls=None, seed=0):
     actions = f"""{derived}
         (:action roll :parameters (?a ?b) :precondition (and (cart-at ?a) (spot ?b) {safety})
           :effect (and (cart-at ?b) (not (cart-at ?a))))
-        (:action remove :parameters (?c) :precondition (and (crate-at ?c) (light ?c)) :effect (not (crate-at ?c)))"""
+        (:action remove :parameters (?c) :precondition (and (crate-at ?c) (light ?c))
+          :effect (not (crate-at ?c)))"""
 
     def is_apart(spot, *crates):
         calls.append((spot, *crates))

@@ -159,17 +159,20 @@ def test_movable_doors(algorithm):
     """Each door must go to a sampled place before a motion that crosses it passes its test."""
     actions = """
         (:action move :parameters (?a ?t ?b)
-          :precondition (and (at ?a) (motion ?a ?t ?b) (not (blocked ?t))) :effect (and (at ?b) (not (at ?a))))
+          :precondition (and (at ?a) (motion ?a ?t ?b) (not (blocked ?t)))
+          :effect (and (at ?b) (not (at ?a))))
         (:action slide :parameters (?d ?p ?new ?q)
           :precondition (and (at ?q) (handle ?d ?q) (door-at ?d ?p) (pose ?d ?new))
           :effect (and (door-at ?d ?new) (not (door-at ?d ?p))))
         (:derived (blocked ?t) (exists (?d ?p) (and (path ?t) (door-at ?d ?p) (not (passes ?t ?d ?p)))))"""
     streams = """
         (:stream pose :inputs (?d) :domain (door ?d) :outputs (?p) :certified (pose ?d ?p))
-        (:stream handle :inputs (?d) :domain (door ?d) :outputs (?q) :certified (and (conf ?q) (handle ?d ?q)))
+        (:stream handle :inputs (?d) :domain (door ?d)
+          :outputs (?q) :certified (and (conf ?q) (handle ?d ?q)))
         (:stream motion :inputs (?a ?b) :domain (and (conf ?a) (conf ?b))
           :outputs (?t) :certified (and (path ?t) (motion ?a ?t ?b)))
-        (:stream passes :inputs (?t ?d ?p) :domain (and (path ?t) (pose ?d ?p)) :certified (passes ?t ?d ?p))"""
+        (:stream passes :inputs (?t ?d ?p) :domain (and (path ?t) (pose ?d ?p))
+          :certified (passes ?t ?d ?p))"""
     procedures = {
         "pose": from_gen_fn(lambda door: zip(["ajar", "open"])),
         "handle": from_fn(lambda door: (door - 1,)),

@@ -196,7 +196,7 @@ def test_debug_streams_succeed(procedures):
 def test_stream_files_may_be_several_and_loosely_written():
     texts = [
         "\ufeff; numbers\r\n(DEFINE (STREAM a)\r\n(:stream Numbers :cert (Number ?X) :out (?x)))",
-        "(define (stream b) (:stream good :inp (?x) :dom (and (and (number ?x))) :outputs () :cert (good ?x)))",
+        "(define (stream b) (:stream good :inp (?x) :dom (and (and (number ?x))) :out () :cert (good ?x)))",
     ]
     assert solve(tuple(good_number(lambda x: x == 1)._replace(stream_pddl=texts))).plan == [("finish", (1,))]
 

@@ -67,7 +67,7 @@ def test_helpers(tmp_path, capsys):
     assert utils.inclusive_range(0, 1, 0.5) == [0, 0.5, 1]
     assert utils.find_unique(bool, [0, 3]) == 3
     with utils.Profiler(num=1), utils.Verbose(False):
-        print("hidden")
+        print("hidden")  # noqa: T201
     output = capsys.readouterr().out
     assert "function calls" in output
     assert "hidden" not in output
