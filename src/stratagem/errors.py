@@ -1,5 +1,8 @@
 """The exceptions that Stratagem raises on purpose. All of them survive pickling."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class StratagemError(Exception):
     """The base of all our exceptions."""
@@ -43,3 +46,16 @@ class OutOfTimeError(LimitError):
 
 class OutOfMemoryError(LimitError):
     """The memory limit was reached."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """A feature needs a library that is not installed."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(f'{error.name} is missing: pip install "stratagem[{extra}]"') from None

@@ -10,13 +10,16 @@ from stratagem.budget import Budget
 from stratagem.errors import InputError, LimitError, ModelError
 from stratagem.files import FilePath, back_up, check_writable
 from stratagem.network.model import Model, as_model, load_model
+from stratagem.network.network import Network
 from stratagem.training import settings as recipes
+from stratagem.training.learner import Differentiable
 from stratagem.training.problems import cost_scale, hold_out, read_exercises
 from stratagem.training.progress import Progress
 from stratagem.training.start import fresh_model, settings_for, without_history
 from stratagem.training.trainer import Listeners, Trainer
 
 _MOST_WORKERS = 1024
+_MOST_LEARNER_THREADS = 4
 
 
 def learn(
@@ -32,6 +35,7 @@ def learn(
     validation: Problems | None = None,
     init: Model | FilePath | None = None,
     resume: bool = False,
+    device: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     on_warning: Callable[[str], None] | None = None,
 ) -> Model:
@@ -39,7 +43,8 @@ def learn(
 
     The model is saved to `output` as training goes, and `resume` goes on from there. `settings` change those
     of the `recipe`. Without `validation` problems, some of the `problems` are held out. A problem that is
-    broken or has no plan is skipped, and named to `on_warning` or else in a Python warning.
+    broken or has no plan is skipped, and named to `on_warning` or else in a Python warning. With a
+    `device`, such as "cuda", PyTorch computes the gradients there.
     """
     _check_numbers(time_limit, seed, workers)
     if resume and output is None:
@@ -70,7 +75,8 @@ def learn(
     except LimitError as error:
         raise type(error)(f"{error} before the problems were read") from None
     start = start or fresh_model(parsed, chosen, cost_scale(exercises), seed)
-
+    workers = workers or count_cores()
+    network = _learning_network(start, device, workers)
     needs_backup = bool(earlier) and not resume
 
     def save(model: Model) -> None:
@@ -88,9 +94,15 @@ def learn(
         warn(f"there is no {output} to resume, so training starts anew")
     save(replace(start, settings=chosen.to_json()))
     listeners = Listeners(save, on_progress or (lambda _: None), warn)
-    return Trainer(
-        start, chosen, exercises, held_out, seed, workers or count_cores(), budget, listeners
-    ).run()
+    return Trainer(start, network, chosen, exercises, held_out, seed, workers, budget, listeners).run()
+
+
+def _learning_network(model: Model, device: str | None, workers: int) -> Differentiable:
+    if device is None:
+        return Network(model.architecture, min(workers, _MOST_LEARNER_THREADS))
+    from stratagem.network.device import DeviceNetwork
+
+    return DeviceNetwork(model.architecture, device)
 
 
 def _check_numbers(time_limit: float | None, seed: int, workers: int | None) -> None:

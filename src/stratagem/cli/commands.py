@@ -92,6 +92,7 @@ def learn(
     ] = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Start from this model's weights.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the output file.")] = False,
+    device: Annotated[str | None, Option(metavar="D", help="Learn with PyTorch, such as on 'cuda'.")] = None,
 ) -> None:
     """Learn a model from small problems, without example plans."""
     from stratagem.cli.learning import run_learn
@@ -100,8 +101,9 @@ def learn(
         if "=" not in change:
             raise InputError(f"--set needs KEY=VALUE, not {change!r}")
     settings = dict(change.split("=", 1) for change in changes or [])
-    options = {"seed": seed, "workers": workers, "recipe": recipe, "settings": settings, "init": init}
-    run_learn(domain, problems, time_limit, output, validation=validation or None, resume=resume, **options)
+    options: dict[str, Any] = {"seed": seed, "workers": workers, "recipe": recipe, "settings": settings}
+    options |= {"validation": validation or None, "init": init, "resume": resume, "device": device}
+    run_learn(domain, problems, time_limit, output, **options)
 
 
 @app.command()

@@ -6,20 +6,31 @@ the return is an upper bound on the cost.
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from stratagem.jit import kernel
+from stratagem.network.graph import Graph
 from stratagem.network.matrices import aligned_zeros
-from stratagem.network.network import Network
 from stratagem.network.optimizer import Adam
 from stratagem.structs import Float32Rows, Float32s, Float64s, Int64s
 from stratagem.training.replay import Transition
 from stratagem.training.settings import Settings
 
 
+class Differentiable(Protocol):
+    """The compiled `Network`, or a `DeviceNetwork`."""
+
+    def named(self, parameters: Float32s) -> dict[str, Float32Rows]: ...
+    def forward(
+        self, parameters: Float32s, graphs: Sequence[Graph], record: bool = True
+    ) -> tuple[Float32Rows, Float32Rows]: ...
+    def backward(self, d_q: Float32Rows, d_v: Float32Rows) -> Float32s: ...
+
+
 class Learner:
-    def __init__(self, network: Network, parameters: Float32s, settings: Settings) -> None:
+    def __init__(self, network: Differentiable, parameters: Float32s, settings: Settings) -> None:
         self._network, self._settings = network, settings
         self.parameters, self.target_parameters = snapshot(parameters), snapshot(parameters)
         self.adam = Adam.start(

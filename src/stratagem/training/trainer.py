@@ -17,13 +17,12 @@ from stratagem import clock
 from stratagem.budget import Budget
 from stratagem.errors import InputError, LimitError, OutOfMemoryError
 from stratagem.network.model import Model
-from stratagem.network.network import Network
 from stratagem.structs import Float32s
 from stratagem.training.checkpoint import Checkpoint, learner_vectors, restore_learner
 from stratagem.training.curriculum import Curriculum, Entry, Pool
 from stratagem.training.episode import Episode
 from stratagem.training.jobs import Job
-from stratagem.training.learner import Learner, snapshot
+from stratagem.training.learner import Differentiable, Learner, snapshot
 from stratagem.training.problems import Exercise
 from stratagem.training.progress import Progress, Stop
 from stratagem.training.replay import Replay
@@ -34,7 +33,6 @@ from stratagem.training.validation import Plateau, Score, validate
 _LOSS_DECAY = 0.98
 _SECONDS_BETWEEN_REPORTS = 0.25
 _SECONDS_BETWEEN_SAVES = 2.0
-_MOST_LEARNER_THREADS = 4
 _MOST_NAMES = 10
 _PASSES = 4
 """An update costs about as much as scoring its states so many times."""
@@ -55,6 +53,7 @@ class Trainer:
     def __init__(
         self,
         model: Model,
+        network: Differentiable,
         settings: Settings,
         exercises: Sequence[Exercise],
         held_out: Sequence[Exercise],
@@ -71,7 +70,6 @@ class Trainer:
         self._started = clock.now() - self._checkpoint.seconds
         self._reported = self._saved = clock.now()
 
-        network = Network(model.architecture, min(workers, _MOST_LEARNER_THREADS))
         self._learner = Learner(network, model.parameters, settings)
         restore_learner(self._learner, model)
         self._curriculum, self._replay = Curriculum(exercises, settings), Replay(settings.replay_size)
