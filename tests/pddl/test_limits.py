@@ -42,6 +42,12 @@ LARGE = {
     "connectives": {"precondition": nest(CONNECTIVES, DEEPEST, "(q)")},
     "quantifiers": {"precondition": nest(QUANTIFIERS, DEEPEST, "(p ?x0)")},
     "effects": {"effect": nest(["(when (q) @)", "(forall (?x#) @)"], DEEPEST, "(g)")},
+    "a condition that the writer moves": {
+        "effect": f"(when {nest(QUANTIFIERS, DEEPEST, '(q)')} (forall (?y) (when (p ?y) (g))))"
+    },
+    "the deepest condition of the deepest effect": {
+        "effect": nest(["(when (q) @)"], DEEPEST - 1, f"(when {nest(CONNECTIVES, DEEPEST, '(q)')} (g))")
+    },
     "recursion": {
         "precondition": "(d)",
         "sections": f"(:derived (d) {nest(['(and (q) @)', '(or (d) @)'], DEEPEST, '(q)')})",

@@ -70,7 +70,8 @@ class _EffectReader:
                     self.read(body, inner, variables + more, condition, depth + 1)
                 elif head == "when":
                     test, body = conditions.arguments(part, "a condition", "an effect")
-                    formula = conditions.formula(test, scope, depth + 1)
+                    # Nested conditions end up side by side in one `and`, whatever their depth here.
+                    formula = conditions.formula(test, scope, 0 if test.head == "and" else 1)
                     # The variables of a `forall` within will enclose this condition too.
                     inner = Scope(scope.variables, scope.taken | quantified_names(formula))
                     self.read(body, inner, variables, conjoin([condition, formula]), depth + 1)
