@@ -5,13 +5,16 @@
 
 FOLDER has a `tasks.tsv` that pairs domain files with problems. Each planner is a process of its own, and the
 limits hold for its whole process tree. Times are CPU seconds. A run skips what the results already have.
+Domains come in a fixed random order, so the first few are a fair sample.
 """
 
 import argparse
 import contextlib
 import csv
+import itertools
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -66,12 +69,13 @@ def measure(arguments, seconds, mebibytes):
         return record
 
 
-def select(folder, planner):
+def shuffled_domains(folder):
+    """Each is a list of its tasks, as the paths of a domain file and a problem."""
     domains = {}
     with (folder / "tasks.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):
             domains.setdefault(Path(row["problem"]).parent, []).append((row["domain"], row["problem"]))
-    return [tasks[position] for tasks in domains.values() for position in POSITIONS[planner]]
+    return random.Random(0).sample(list(domains.values()), len(domains))
 
 
 def read_results(path):
@@ -82,12 +86,11 @@ def read_results(path):
 
 
 def run(args):
-    for planner in args.planners:
+    for tasks, planner in itertools.product(shuffled_domains(args.folder)[: args.domains], args.planners):
         results = read_results(args.results)
-        peer = {problem: r["status"] for problem, r in results.get(PEERS.get(planner), {}).items()}
-        # What the peer solved goes first, so that a run that is cut short still compares times and costs.
-        for domain, problem in sorted(select(args.folder, planner), key=lambda t: peer.get(t[1]) != "solved"):
-            if problem in results[planner] or peer.get(problem) == "unsupported":
+        for domain, problem in (tasks[position] for position in POSITIONS[planner]):
+            peers_status = results.get(PEERS.get(planner), {}).get(problem, {}).get("status")
+            if problem in results[planner] or peers_status == "unsupported":
                 continue
             if not re.search(args.only, problem):
                 continue
@@ -104,9 +107,10 @@ def report(args):
         pairs = [(r, results[peer][name]) for name, r in results[ours].items() if name in results[peer]]
         both = [(a, b) for a, b in pairs if a["status"] == b["status"] == "solved"]
         print(f"{ours} and {peer}, on {len(pairs)} tasks")
-        for planner in (ours, peer):
-            solved = sum(record["status"] == "solved" for record in results[planner].values())
-            print(f"  {planner} solves {solved} of the {len(results[planner])} that it ran")
+        for side, planner in enumerate((ours, peer)):
+            solved = [pair for pair in pairs if pair[side]["status"] == "solved"]
+            alone = sorted(pair[side]["problem"] for pair in solved if pair not in both)
+            print(f"  {planner} solves {len(solved)}, and {len(alone)} of them alone", *alone, sep="\n    ")
         speedups = [b["seconds"] / a["seconds"] for a, b in both if b["seconds"] > 1]
         ratios = [a["cost"] / b["cost"] for a, b in both if a["cost"] and b["cost"]]
         if speedups:
@@ -125,6 +129,7 @@ def main():
     runner.add_argument("results", type=Path)
     runner.add_argument("planners", nargs="+", choices=POSITIONS)
     runner.add_argument("--only", default="", help="a regular expression for the problems' paths")
+    runner.add_argument("--domains", type=int, help="run only the first so many")
     runner.add_argument("--seconds", type=float, default=30)
     runner.add_argument("--mebibytes", type=int, default=4096)
     runner.set_defaults(action=run)
