@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stratagem import clock
 from stratagem.api.inputs import DomainLike, ProblemLike, as_problem, count_cores
 from stratagem.budget import Budget
 from stratagem.errors import OutOfMemoryError, OutOfTimeError, StratagemError
 from stratagem.files import FilePath
-from stratagem.network.model import Model, as_model
 from stratagem.pddl import Action, Problem, Step, validate_plan
 from stratagem.search.options import Options
 from stratagem.search.planner import Planner
@@ -19,6 +18,9 @@ from stratagem.task.space import INITIAL_STATE, StateSpace
 from stratagem.task.state import State
 from stratagem.task.task import compile_task
 
+if TYPE_CHECKING:
+    from stratagem.network.model import Model
+
 INTERRUPTED = "interrupted"
 """The message of a result that had a plan when Ctrl-C was pressed."""
 
@@ -26,7 +28,7 @@ INTERRUPTED = "interrupted"
 def plan(
     domain: DomainLike,
     problem: ProblemLike,
-    model: Model | FilePath | None = None,
+    model: "Model | FilePath | None" = None,
     *,
     heuristic: Callable[[State], float] | None = None,
     on_plan: Callable[[Result], None] | None = None,
@@ -48,7 +50,10 @@ def plan(
         return replace(result, seconds=clock.now() - started)
 
     try:
-        model = None if model is None else as_model(model)
+        if model is not None:
+            from stratagem.network.model import as_model  # slow to import
+
+            model = as_model(model)
         problem = as_problem(domain, problem, budget.check)
         guide = None
         if model:

@@ -184,4 +184,5 @@ def _sweep(step: _Pass, ground: Ground, start: int) -> int:
                         rows[other, fact >> 6] |= 1 << (fact & 63)
                         changed[fact] = changed[other] = time = step.visited[action] + 1
                         new &= new - 1
+                        spend(ground.space.budget, 1)
     return time
