@@ -197,3 +197,32 @@ def check(
         is_valid_pddl = all(isinstance(error, UnsupportedError) for error in errors)
         raise typer.Exit(ExitCode.UNSUPPORTED if is_valid_pddl else ExitCode.BAD_INPUT)
     typer.echo(f"No errors in the domain and {len(files)} problem{'' if len(files) == 1 else 's'}.")
+
+
+@app.command("import")
+def import_(
+    puzzle: Annotated[str, Argument(metavar="sokoban|witness|tiles|pushworld", help="The kind of puzzle.")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Levels, in the puzzle's own format.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FOLDER", help="For domain.pddl and problems/.")],
+) -> None:
+    """Turn puzzles into PDDL."""
+    from stratagem.puzzles import import_puzzles
+
+    count = import_puzzles(puzzle, files, output)
+    say(f"Wrote the domain and {count:,} problem{'' if count == 1 else 's'} to {output}.")
+
+
+@app.command()
+def show(
+    domain: DomainFile,
+    problem: ProblemFile,
+    output: Annotated[str, Option("--output", "-o", metavar="PICTURE", help="A .gif, .png or .webp file.")],
+    plan: Annotated[str | None, Argument(metavar="[PLAN]", help="A plan file.")] = None,
+) -> None:
+    """Draw an imported puzzle, or animate its plan."""
+    from stratagem import puzzles
+    from stratagem.api.inputs import as_problem
+    from stratagem.pddl import read_plan
+
+    parsed = as_problem(domain, problem)
+    puzzles.show(parsed, output, () if plan is None else read_plan(plan, problem=parsed))

@@ -1,0 +1,1 @@
+"""Stratagem inside other libraries. Each module needs the extra of its name."""
