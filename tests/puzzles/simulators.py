@@ -123,7 +123,7 @@ class PushWorld:
             after[index] = frozenset(add(place, step) for place in bodies[index])
             moving += [i for i, body in enumerate(bodies) if i not in moving and body & after[index]]
         if after[0].intersection(self.agent_walls) or not all(body.issubset(self.floor) for body in after):
-            return None
+            return bodies
         return tuple(after)
 
     def is_goal(self, bodies):

@@ -20,7 +20,7 @@ from stratagem.puzzles.grid import (
 )
 
 DOMAIN = """\
-; PushWorld. Cell cR-C is in row R and column C. No step leads into a wall.
+; PushWorld. Cell cR-C is in row R and column C. No step leads into a wall. A blocked move changes nothing.
 (define (domain pushworld)
   (:requirements :adl :derived-predicates)
   (:types cell body direction)
@@ -45,9 +45,8 @@ DOMAIN = """\
 
   (:action move
     :parameters (?way - direction)
-    :precondition (not (blocked ?way))
     :effect (forall (?body - body ?from ?to - cell)
-              (when (and (moves ?body ?way) (covers ?body ?from) (step ?from ?to ?way))
+              (when (and (moves ?body ?way) (covers ?body ?from) (step ?from ?to ?way) (not (blocked ?way)))
                 (and (not (covers ?body ?from)) (covers ?body ?to))))))
 """
 
@@ -106,7 +105,7 @@ def _outline(places: list[Place]) -> list[Place]:
 def draw(problem: Problem, state: AtomSet, goal: AtomSet, taken: Sequence[Action]) -> Canvas:
     floor = set(map(place_of, problem.objects_of(("cell",))))
     canvas, agent_walls = Canvas(floor), places_with(state, "agent-wall")
-    for place in floor:
+    for place in sorted(floor):
         canvas.square(place, "#cfd3dc" if place in agent_walls else FLOOR)
     bodies = problem.objects_of(("body",))
     targets = {body: places for body in bodies if (places := places_with(goal, "covers", body))}
