@@ -33,12 +33,17 @@ def find_problems(path: FilePath, domain: FilePath | None = None) -> list[str]:
         return [os.fspath(path) for _ in found]
     if not found:
         raise InputError(f"{os.fspath(path)}: the folder has no problem files (*.pddl)")
-    return sorted((os.path.join(path, file.relative_to(given)) for file in found), key=_natural)  # noqa: PTH118
+    return sorted((os.path.join(path, file.relative_to(given)) for file in found), key=natural_order)  # noqa: PTH118
 
 
-def _natural(name: str) -> list[str | int]:
+def natural_order(name: str) -> list[str | int]:
     """Sorts p2 before p10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def is_cut_off_result(line: bytes) -> bool:
+    """An `evaluate` that was killed may have left half of its last line."""
+    return line.startswith(b'{"problem"') and not line.endswith((b"\n", b"}}"))
 
 
 def check_writable(path: FilePath) -> None:

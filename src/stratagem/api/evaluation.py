@@ -18,7 +18,7 @@ from typing import Any
 from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
 from stratagem.api.planning import INTERRUPTED, plan
 from stratagem.errors import InputError, OutOfMemoryError
-from stratagem.files import FilePath, writing
+from stratagem.files import FilePath, is_cut_off_result, writing
 from stratagem.network.model import Model, as_model
 from stratagem.pddl import Domain, Problem, format_domain, format_problem
 from stratagem.search.options import Algorithm, Options
@@ -112,8 +112,7 @@ def _read_records(output: FilePath, method: Record) -> dict[str, Record]:
     with writing(output):
         content = path.read_bytes()
     *lines, last = content.split(b"\n")
-    # A run that was killed may have left half of its last line.
-    is_cut_off = last.startswith(b'{"problem"') and not last.rstrip().endswith(b"}}")
+    is_cut_off = is_cut_off_result(last.rstrip())
     records = {}
     for number, line in enumerate(lines if is_cut_off else [*lines, last], 1):
         if not line.strip():

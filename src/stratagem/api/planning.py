@@ -1,6 +1,6 @@
 """Planning for one problem: reading, search, and the check that every plan must pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -39,41 +39,63 @@ def plan(
     `heuristic` replaces the built-in ones, and `on_plan` gets each better plan as it is found. A limit that
     is reached gives a result with that status. Bad input raises `InputError`.
     """
-    started, settings = clock.now(), Options(**options)
-    budget = Budget(settings.time_limit, settings.memory_limit)
-    planner: Planner | None = None
-    best: Result | None = None
+    run = Run(Options(**options))
+    try:
+        for result in run.plans(domain, problem, model, heuristic):
+            if on_plan:
+                on_plan(result)
+    except KeyboardInterrupt:
+        if run.result.plan is None:
+            raise
+        return replace(run.result, message=INTERRUPTED)
+    return run.result
 
-    def counted(result: Result) -> Result:
+
+class Run:
+    """One call of `plan`, for callers that want to take its plans one by one. The clock starts here."""
+
+    def __init__(self, options: Options) -> None:
+        self._started, self._options = clock.now(), options
+        self._budget = Budget(options.time_limit, options.memory_limit)
+        self._planner: Planner | None = None
+        self._outcome = Result(Status.GAVE_UP)
+
+    @property
+    def result(self) -> Result:
+        """The best plan so far, or else why there is none."""
+        result, planner = self._outcome, self._planner
         if planner:
             result = replace(result, expansions=planner.expansions, evaluations=planner.evaluations)
-        return replace(result, seconds=clock.now() - started)
+        return replace(result, seconds=clock.now() - self._started)
 
-    try:
-        if model is not None:
-            from stratagem.network.model import as_model  # slow to import
+    def plans(
+        self,
+        domain: DomainLike,
+        problem: ProblemLike,
+        model: "Model | FilePath | None" = None,
+        heuristic: Callable[[State], float] | None = None,
+    ) -> Iterator[Result]:
+        budget, guide = self._budget, None
+        try:
+            problem = as_problem(domain, problem, budget.check)
+            if model is not None:
+                from stratagem.network.model import as_model  # slow to import
 
-            model = as_model(model)
-        problem = as_problem(domain, problem, budget.check)
-        guide = None
-        if model:
-            model.vocabulary.check(problem.domain)
-            guide = partial(model.guide, threads=settings.threads or count_cores())
-        planner = Planner(compile_task(problem, budget.check), settings, budget, guide, heuristic)
-        for actions in planner.plans():
-            best = counted(_checked(problem, actions))
-            if on_plan:
-                on_plan(best)
-        failure = Result(planner.status, message=planner.message)
-    except OutOfTimeError as error:
-        failure = Result(Status.TIMEOUT, message=str(error))
-    except (OutOfMemoryError, MemoryError) as error:
-        failure = Result(Status.OUT_OF_MEMORY, message=str(error) or "memory ran out")
-    except KeyboardInterrupt:
-        if not best:
-            raise
-        best = replace(best, message=INTERRUPTED)
-    return counted(best or failure)
+                model = as_model(model)
+                model.vocabulary.check(problem.domain)
+                guide = partial(model.guide, threads=self._options.threads or count_cores())
+            task = compile_task(problem, budget.check)
+            planner = self._planner = Planner(task, self._options, budget, guide, heuristic)
+            for actions in planner.plans():
+                self._outcome = _checked(problem, actions)
+                yield self.result
+            failure = Result(planner.status, message=planner.message)
+        except OutOfTimeError as error:
+            failure = Result(Status.TIMEOUT, message=str(error))
+        except (OutOfMemoryError, MemoryError) as error:
+            failure = Result(Status.OUT_OF_MEMORY, message=str(error) or "memory ran out")
+        if self._outcome.plan is None:
+            self._outcome = failure
 
 
 def initial_state(domain: DomainLike, problem: ProblemLike) -> State:

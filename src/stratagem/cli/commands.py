@@ -226,3 +226,16 @@ def show(
 
     parsed = as_problem(domain, problem)
     puzzles.show(parsed, output, () if plan is None else read_plan(plan, problem=parsed))
+
+
+@app.command()
+def report(
+    results: Annotated[list[str], Argument(metavar="RESULTS.jsonl...", help="Files from 'evaluate'.")],
+    output: Annotated[str, Option("--output", "-o", metavar="REPORT.html", help="One self-contained page.")],
+    model: Annotated[str | None, Option("--model", metavar="MODEL", help="Add its learning curves.")] = None,
+) -> None:
+    """Compare runs of 'evaluate' in plots and tables."""
+    from stratagem.report import write_report
+
+    write_report(results, output, model)
+    say(f"The report is in {output}.")

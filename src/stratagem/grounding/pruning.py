@@ -106,12 +106,12 @@ class _Pruner:
         operators[kept] = np.arange(len(kept))
         action_atoms = self.sources[kept[:n_actions]]
         action_ids = np.empty(n_actions, np.int32)
-        _adopt(space, table, action_atoms, blueprint.first_schema, action_ids)
+        adopt(space, table, action_atoms, blueprint.first_schema, action_ids)
 
         is_stored = self.is_fluent & self.is_needed
         stored = is_stored.nonzero()[0].astype(np.int32)
         ids = np.empty(len(stored), np.int32)
-        _adopt(space, table, stored, ABSENT, ids)
+        adopt(space, table, stored, ABSENT, ids)
         n_words = (space.facts.atoms.count - space.n_static + 31) // 32
         reserve(space.states, "key", n_words)
         derived = (self.is_needed & ~self.is_fluent).nonzero()[0]
@@ -189,7 +189,7 @@ def _rarest_conditions(ground: Ground, initial: Integers) -> Integers:
 
 
 @kernel
-def _adopt(space: StateSpace, table: Table, atoms: Int32s, first_schema: int, ids: Int32s) -> None:
+def adopt(space: StateSpace, table: Table, atoms: Int32s, first_schema: int, ids: Int32s) -> None:
     """Fill `ids` with the space's ids for atoms of the table: as actions, unless `first_schema` is ABSENT."""
     for i in range(len(atoms)):
         row = table.words[table.starts[atoms[i]] : table.starts[atoms[i] + 1]]
