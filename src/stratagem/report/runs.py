@@ -73,5 +73,5 @@ def _parse(line: bytes, place: str) -> tuple[str, Outcome]:
 
 def _shortened(paths: Sequence[str]) -> dict[str, str]:
     """Without the folders that all share."""
-    shared = os.path.commonprefix(list(paths)).rfind(os.sep) + 1
+    shared = os.path.commonprefix(list(paths)).rfind(os.sep) + 1  # noqa: RUF071, as some may be absolute
     return {path: printable(path[shared:]) for path in paths}
