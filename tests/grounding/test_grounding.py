@@ -80,7 +80,9 @@ def test_unreachable_useless_and_fatal_actions_go():
         ("(road p0 p1)", "(waved p2)", "(waved p2) cannot be reached: it needs (road ? p2)"),
         ("", "(office p2)", "(office p2) cannot be reached: no action makes it true"),
         ("(sent p0)", "(not (sent p0))", "(not (sent p0)) cannot be reached: no action makes it true"),
-        ("", "(or (at p1) (at p2))", "formula over (at p1), (at p2) cannot be reached"),
+        ("", "(or (at p1) (at p2))", "formula over (at p1), (at p2) cannot be reached: it needs (road ? p1)"),
+        ("(road p0 p1)", "(exists (?p) (sent ?p))", "(sent ?) cannot be reached: it needs (office ?)"),
+        ("", "(= p0 p1)", "(= p0 p1) cannot be reached"),
     ],
 )
 def test_an_unreachable_goal_is_explained(init, goal, message):

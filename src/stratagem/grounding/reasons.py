@@ -1,6 +1,6 @@
 """Says which goal is unreachable, and follows it back to a fact that is missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -21,8 +21,6 @@ def explain(task: Task, instances: Instances, reached: Bools) -> str:
     index = int(reached[2 * atoms + [not goal.positive for goal in wanted]].argmin())
     goal = task.program.goal.parts[index]
     message = f"the goal {_describe(task, goal)} cannot be reached"
-    if not isinstance(goal, Literal) or goal.predicate == EQUAL:
-        return message
 
     table = instances.facts.atoms
     is_true = reached[::2].copy()
@@ -36,13 +34,18 @@ def explain(task: Task, instances: Instances, reached: Bools) -> str:
             found = found if term == _ANY else found[table.words[found + position] == ~term]
         return not np.size(found)
 
-    chain = [goal]
+    if isinstance(goal, Literal):
+        chain = [goal] if goal.predicate != EQUAL else []
+    else:
+        chain = list(filter(is_missing, _patterns(literals(goal), {})))[:1]
+    if not chain:
+        return message
     while len(chain) < _MAX_DEPTH:
         needs = (need for body in _ways(task, chain[-1]) for need in body if need not in chain)
         if (missing := next(filter(is_missing, needs), None)) is None:
             break
         chain.append(missing)
-    if len(chain) > 1:
+    if chain != [goal]:
         return f"{message}: it needs {_describe(task, chain[-1])}, which is never true"
     if next(_ways(task, goal), None) is None:
         return f"{message}: no action makes it true"
@@ -60,11 +63,16 @@ def _ways(task: Task, wanted: Literal) -> Iterator[list[Literal]]:
             known = [(term, obj) for term, obj in zip(head.terms, wanted.terms, strict=True) if obj != _ANY]
             binding = {term: obj for term, obj in known if term >= 0}
             if all(binding.get(term, term) == obj for term, obj in known):
-                yield [
-                    Literal(part.predicate, tuple(binding.get(t, min(t, _ANY)) for t in part.terms))
-                    for part in parts
-                    if isinstance(part, Literal) and part.positive and part.predicate != EQUAL
-                ]
+                yield _patterns(parts, binding)
+
+
+def _patterns(parts: Iterable[Condition], binding: dict[int, int]) -> list[Literal]:
+    """The atoms among `parts`, with any object for each variable that is not bound."""
+    return [
+        Literal(part.predicate, tuple(binding.get(term, min(term, _ANY)) for term in part.terms))
+        for part in parts
+        if isinstance(part, Literal) and part.positive and part.predicate != EQUAL
+    ]
 
 
 def _describe(task: Task, condition: Condition) -> str:
