@@ -7,6 +7,7 @@ code is 1 if Stratagem is ever wrong. It needs `up-fast-downward` and a system t
 """
 
 import argparse
+import gc
 import importlib
 import os
 import re
@@ -109,6 +110,7 @@ def _translate(folder):
         return os.waitpid(child, 0)[1] == 0
     code = 1
     try:
+        gc.disable()  # a collection would copy every page of the parent
         os.chdir(folder)
         sys.argv, sys.stdout = ["translate", "domain.pddl", "problem.pddl"], Path("log").open("w")  # noqa: SIM115
         sys.stderr = sys.stdout

@@ -76,6 +76,12 @@ def test_each_search_of_the_portfolio_solves_towers_and_the_hasty_one_leaps():
     assert careful.n_leaps == 0 < hasty.n_leaps
 
 
+def test_anytime_search_ends_without_visiting_every_cheaper_state():
+    problem = stacking_problem(9, random.Random(0))
+    found, planner = costs(problem, anytime=True, max_expansions=300_000)
+    assert found[-1:] == costs(problem, search="optimal")[0] and planner.expansions < 300_000
+
+
 def test_a_run_repeats_exactly():
     problem = stacking_problem(30, random.Random(1))
     (first, one), (second, other) = costs(problem), costs(problem)

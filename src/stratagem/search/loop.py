@@ -30,7 +30,7 @@ _NEVER = 1 << 62
 _LEAP = -2
 _SECONDS_BETWEEN_CHECKS = 0.002
 _STEPS_FOR_PYTHON = 2000
-_CHEAPER = 1 - 1e-12
+CHEAPER = 1 - 1e-12
 """Sums of decimal costs depend on their order, which must not pass for a cheaper path."""
 
 
@@ -241,7 +241,7 @@ def _successor(search: Search, state: int, action: int) -> int:
 
 @kernel(inline=True)
 def _is_better(search: Search, g: float, known: float) -> bool:
-    return g < _CHEAPER * min(known, search.cost_bound) and (search.reopen or known == np.inf)
+    return g < CHEAPER * min(known, search.cost_bound) and (search.reopen or known == np.inf)
 
 
 @kernel(inline=True)

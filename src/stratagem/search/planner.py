@@ -8,6 +8,7 @@ alone if the task proves too large.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 
 from stratagem import clock
 from stratagem.budget import Budget
@@ -19,7 +20,7 @@ from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
 from stratagem.search.evaluators import deferred, eager, goal_count
 from stratagem.search.lifted import width_search
-from stratagem.search.loop import Evaluator, Outcome, Search
+from stratagem.search.loop import CHEAPER, Evaluator, Outcome, Search
 from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
 from stratagem.search.result import Status
@@ -44,7 +45,8 @@ _FIRST_TRY = 0.02 * _SECOND
 _QUICK_PRUNING, _FULL_PRUNING = 0.05 * _SECOND, 2 * _SECOND
 _HEAD_START = 0.15 * _SECOND
 """The careful search has this lead over the hasty one, whose plans are longer."""
-_ANYTIME_WEIGHTS = (5, 3, 2, 1.5, 1)
+_ANYTIME_WEIGHTS = (5, 3, 2, 1.5)
+_PROVER_SHARE = 0.25
 _LONGEST_TURN = 512
 """In expansions."""
 
@@ -63,6 +65,7 @@ class _Runner:
     share: float = 1.0
     spent: float = 0.0
     """Its work so far, divided by its share. The runner that has the least goes next."""
+    has_won: bool = False
 
 
 @dataclass
@@ -200,20 +203,24 @@ class Planner:
         return Search(self._space, strategy, [deferred(goal_count(self._space))])
 
     def _cheaper_plans(self, cost: float) -> Iterator[list[int]]:
-        """Restart with ever lower weights, and then prove the last plan optimal or find one that is."""
+        """Restart with ever lower weights. A* takes turns with them all, and its plan is the last."""
         try:
             may_ground = not (self.heuristic or self._is_too_large) and self.options.search == Algorithm.AUTO
             if may_ground and not self._ground:
                 self._try_grounding(lambda steps: None)
-            for weight in (*_ANYTIME_WEIGHTS, None):
-                if weight:
-                    search = self._weighted(weight)
-                else:
-                    search = optimal_search(self._ground) if self._ground else Search(self._space, ASTAR)
-                search.cost_bound = cost
-                plan = self._shorten(self._finish([_Runner(search)]))
-                cost = float(self._space.costs[plan].sum())
-                yield plan
+            if self._ground:
+                prune_by_mutexes(self._ground, _QUICK_PRUNING)
+            astar = optimal_search(self._ground) if self._ground else Search(self._space, ASTAR)
+            prover = _Runner(astar, share=_PROVER_SHARE)
+            for weight in chain(_ANYTIME_WEIGHTS, repeat(1)):
+                improver = _Runner(self._weighted(weight), spent=prover.spent)
+                improver.search.cost_bound = cost
+                plan = self._shorten(self._finish([improver, prover]))
+                if (new_cost := float(self._space.costs[plan].sum())) < CHEAPER * cost:
+                    cost = new_cost
+                    yield plan
+                if prover.has_won:
+                    return
         except _NoPlanError:
             return
 
@@ -239,6 +246,7 @@ class Planner:
             runner = min(runners, key=lambda runner: runner.spent)
             outcome = self._advance(runner.search, min(4 + runner.search.expansions // 8, _LONGEST_TURN))
             if outcome == Outcome.SOLVED:
+                runner.has_won = True
                 return runner.search.plan()
             if outcome == Outcome.EXHAUSTED:
                 raise _NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
