@@ -49,7 +49,7 @@ KEY = "state key"
 """The type of keys, which are no objects of the user's."""
 TIE_BREAKER = 1e-9
 """Added to the cost of each action, so that of two equally cheap plans the shorter wins."""
-_ATOMS_PER_ARGUMENT = 30
+ATOMS_PER_ARGUMENT = 30
 """The join's guess at the size of a certified predicate."""
 
 
@@ -73,7 +73,9 @@ class Encoding:
         self.has_costs = any(cost != 0 for schema in domain.schemas for cost in schema.costs)
         self._given = Counter(fact[0] for fact in problem.init)
         self._certified = {atom.predicate for stream in problem.streams for atom in stream.certified}
-        self.task = compile_task(self._finite_problem(), poll, self.guess_size)
+        finite = self._finite_problem()
+        self.domain, self.goal = finite.domain, finite.goal
+        self.task = compile_task(finite, poll, self.guess_size)
         listed = list(enumerate(self.task.predicates))
         types = {p.name: at for at, p in listed if p.kind == PredicateKind.TYPE}
         self.predicate_ids = {p.name: at for at, p in listed if p.kind != PredicateKind.TYPE}
@@ -108,7 +110,7 @@ class Encoding:
         """How many atoms a typical search has of the predicate."""
         if predicate.kind == PredicateKind.TYPE:
             return (1 + len(self.problem.vocabulary.objects.values)) * (100 if self._certified else 1)
-        more = _ATOMS_PER_ARGUMENT * predicate.arity if predicate.name in self._certified else 0
+        more = ATOMS_PER_ARGUMENT * predicate.arity if predicate.name in self._certified else 0
         return self._given[predicate.name] + more
 
     def _finite_problem(self) -> Problem:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from stratagem.budget import Budget
 from stratagem.pddl.model import Atom
 from stratagem.streams.declarations import Kind
-from stratagem.streams.encoding import Encoding
+from stratagem.streams.demand import Demand
+from stratagem.streams.encoding import ATOMS_PER_ARGUMENT, Encoding
 from stratagem.streams.stream import Stream
 from stratagem.task.conditions import Conjunction, Literal
 from stratagem.task.facts import Facts
@@ -14,43 +15,60 @@ from stratagem.task.queries import Compiler, Rule
 
 
 class Finder:
-    """The predicates are the task's, then one for each stream, and last `closed`.
+    """The predicates are the task's, then one for each stream, then `closed`, and last those of the `demand`.
 
-    Once the atom of `closed` holds, only the instances of rules are found. Refuted tests are never found.
+    Once the atom of `closed` holds, only the instances of rules and leaves are found, and those of leaves
+    no sooner. Refuted tests are never found.
     """
 
-    def __init__(self, encoding: Encoding, streams: Sequence[Stream]) -> None:
-        task = encoding.task
-        self.streams, self._encoding = streams, encoding
+    def __init__(self, encoding: Encoding, streams: Sequence[Stream], demand: Demand | None = None) -> None:
+        task, reached = encoding.task, demand.reached if demand else {}
+        self.streams, self.leaves = streams, demand.leaves if demand else []
         self.first_stream = len(task.predicates)
         self.closed = self.first_stream + len(streams)
-        self.arities = [*task.arities, *(len(stream.inputs) for stream in streams), 0]
+        own = {stream.instance.predicate: len(stream.inputs) for stream in streams} | {"is closed": 0} | reached
+        self.arities = [*task.arities, *own.values()]
+        self._ids = encoding.predicate_ids | {name: at for at, name in enumerate(own, self.first_stream)}
         self._objects = {name: at for at, name in enumerate(task.objects)}
-        sizes = list(map(encoding.guess_size, task.predicates))
-        compiler = Compiler(sizes + [0] * (len(streams) + 1))
-        self.spellers = [compiler.query(Conjunction(()), self._code(s, s.certified)) for s in streams]
+        sizes = [*map(encoding.guess_size, task.predicates), *(ATOMS_PER_ARGUMENT * n for n in own.values())]
+        compiler = Compiler(sizes)
+        self.spellers = [
+            compiler.query(Conjunction(()), self._code(s.inputs + s.outputs, s.certified)) for s in streams
+        ]
         """For each stream, the query that spells its certified atoms from its inputs and outputs."""
-        rules = [self._rule(stream, self.first_stream + at) for at, stream in enumerate(streams)]
-        growing = {encoding.predicate_ids[atom.predicate] for stream in streams for atom in stream.domain}
-        self.opening = compiler.rules(rules, growing)
-        self._compiled = compiler.finish(max((len(s.inputs) + len(s.outputs) for s in streams), default=0))
+        listed = [stream for stream in streams if stream not in self.leaves]
+        self.feeding = {self._ids[atom.predicate] for stream in listed for atom in stream.domain}
+        """The predicates whose new atoms can give instances, but for those of leaves."""
+        rules = [
+            self._rule([s.instance], s.domain, None if s.kind == Kind.RULE else False, [] if s.outputs else [s.refuted])
+            for s in listed
+        ]
+        self.opening = compiler.rules(rules, self.feeding)
+        asking = [self._rule(heads, body, True) for heads, body in demand.rules()] if demand else []
+        growing = [*demand.supplied, *reached] if demand else []
+        self.asking = compiler.rules(asking, {self._ids[name] for name in growing})
+        """The queries that start the rules of the demand."""
+        widths = [len(rule.body.variables) for rule in asking] + [len(s.inputs + s.outputs) for s in streams]
+        self._compiled = compiler.finish(max(widths, default=0))
 
     def join(self, capacity: int, budget: Budget) -> Join:
         """A join over no facts, with room for so many objects."""
         return Join(self._compiled, Facts(self.arities, capacity), budget)
 
-    def _rule(self, stream: Stream, predicate: int) -> Rule:
-        inputs = tuple(range(len(stream.inputs)))
-        unless = [] if stream.kind == Kind.RULE else [Literal(self.closed, ())]
-        unless += [] if stream.outputs else self._code(stream, [stream.refuted])
-        parts = (*(atom._replace(positive=False) for atom in unless), *self._code(stream, stream.domain))
-        return Rule((Literal(predicate, inputs),), Conjunction(parts, inputs))
+    def _rule(
+        self, heads: Sequence[Atom], body: Sequence[Atom], is_closed: bool | None, unless: Sequence[Atom] = ()
+    ) -> Rule:
+        names = list(dict.fromkeys(term for atom in body for term in atom.args if term[0] == "?"))
+        parts = [] if is_closed is None else [Literal(self.closed, (), is_closed)]
+        parts += [atom._replace(positive=False) for atom in self._code(names, unless)]
+        parts += dict.fromkeys(self._code(names, body))
+        return Rule(tuple(self._code(names, heads)), Conjunction(tuple(parts), tuple(range(len(names)))))
 
-    def _code(self, stream: Stream, atoms: Sequence[Atom]) -> list[Literal]:
-        registers = {name: at for at, name in enumerate(stream.inputs + stream.outputs)}
+    def _code(self, variables: Sequence[str], atoms: Sequence[Atom]) -> list[Literal]:
+        registers = {name: at for at, name in enumerate(variables)}
         return [
             Literal(
-                self._encoding.predicate_ids[atom.predicate],
+                self._ids[atom.predicate],
                 tuple(registers[term] if term in registers else ~self._objects[term] for term in atom.args),
             )
             for atom in atoms

@@ -2,7 +2,7 @@
 
 from stratagem.budget import spend
 from stratagem.jit import kernel
-from stratagem.structs import Int32Rows, Int32s, Struct, call_method, reserve
+from stratagem.structs import Bools, Int32Rows, Int32s, Struct, call_method, reserve
 from stratagem.task.facts import assume, intern_atom
 from stratagem.task.join import END_ATOM, FIRST_ATOM, Join, spell
 from stratagem.task.rules import derive, offer
@@ -20,6 +20,8 @@ class Growth(Struct):
     first_stream: int
     closed: int
     """The atom that stops the join from finding instances."""
+    is_feeding: Bools
+    """By predicate: whether a new atom could give an instance, were the join not closed."""
     bound: int
     max_atoms: int
     n_real: int
@@ -108,18 +110,25 @@ def _succeed(growth: Growth, instance: int) -> bool:
 
 
 @kernel
-def grow(growth: Growth, atoms: Int32s, levels: Int32s, first_query: int, end_query: int) -> bool:
-    """Start from real atoms with these levels. Returns False if the join has too little room for objects."""
-    join = growth.join
-    facts = join.facts
+def plant(growth: Growth, atoms: Int32s, levels: Int32s) -> None:
+    """Schedule real atoms with these levels. Those with a negative level hold at once."""
+    facts = growth.join.facts
     for at in range(len(atoms) - 1, -1, -1):
         if levels[at] >= 0:
             _schedule(growth, atoms[at], min(levels[at], growth.bound))
         elif not facts.holds[atoms[at]]:
             assume(facts, atoms[at])
+
+
+@kernel
+def grow(growth: Growth, first_query: int, end_query: int, first_level: int) -> bool:
+    """Run these queries, then the levels from this one on. False if there is too little room for objects."""
+    join = growth.join
+    facts = join.facts
+    first = facts.n_true
     derive(join, first_query, end_query)
-    _schedule_instances(growth, 0, 0)
-    for level in range(growth.bound + 1):
+    _schedule_instances(growth, first, first_level)
+    for level in range(first_level, growth.bound + 1):
         while growth.fronts[level]:
             spend(join.budget, 20)
             atom, first = growth.entries[growth.fronts[level] - 1, _ATOM], facts.n_true
@@ -133,8 +142,7 @@ def grow(growth: Growth, atoms: Int32s, levels: Int32s, first_query: int, end_qu
             elif not (is_full or _succeed(growth, atom)):
                 return False
             for waiting in range(join.n_agenda if facts.holds[growth.closed] else 0):
-                predicate = facts.atoms.words[facts.atoms.starts[join.agenda[waiting]]]
-                if join.code.first_trigger[predicate] < join.code.first_trigger[predicate + 1]:
+                if growth.is_feeding[facts.atoms.words[facts.atoms.starts[join.agenda[waiting]]]]:
                     growth.withheld = min(growth.withheld, level + 1)
             derive(join, 0, 0)
             _schedule_instances(growth, first, level)

@@ -23,13 +23,16 @@ _PROBING_CALLS, _PROBING_SECONDS = 1000, 0.2
 """How long we look for wild facts once the declarations show that the goal is out of reach."""
 
 
-def incremental(run: Run, skips_lazy_tests: bool) -> Iterator[None]:
-    """Pauses after each call and each search. It ends only at the limit on levels, or else ends the solve."""
+def incremental(run: Run, skips_lazy_tests: bool, leaves: Sequence[Stream] = ()) -> Iterator[None]:
+    """Pauses after each call and each search. It ends at the limit on levels, or else ends the solve.
+
+    The `leaves` are called only for plans that need them. With any, it also ends when the rest is exhausted.
+    """
     knowledge, streams = run.knowledge, run.problem.streams
-    skipped = run.encoding.lazy if skips_lazy_tests else set()
+    skipped = {*leaves, *(run.encoding.lazy if skips_lazy_tests else ())}
     called = [stream for stream in streams if not stream.fluents and stream not in skipped]
     agenda = Agenda(knowledge, run.encoding, called) if called else None
-    assumed = [stream for stream in _after_fluents(streams) if stream not in run.encoding.lazy]
+    assumed = [s for s in dict.fromkeys([*_after_fluents(streams), *leaves]) if s not in run.encoding.lazy]
     searcher = Searcher(run, assumed, starts_deep=False)
     prover, n_adopted = _Prover(run), 0
     for attempt in count(1):
@@ -50,6 +53,8 @@ def incremental(run: Run, skips_lazy_tests: bool) -> Iterator[None]:
             n_adopted = len(knowledge.unfinished)
         due = agenda.due(searcher.bound) if agenda else NEVER
         if due >= NEVER and searcher.withheld >= NEVER and not searcher.is_hard:
+            if leaves:
+                return
             if found == Miss.ALWAYS:
                 raise Finished(Status.UNSOLVABLE, "every stream is exhausted, and their facts give no plan")
             raise Finished(

@@ -11,22 +11,25 @@ from typing import Any
 import numpy as np
 
 from stratagem.streams.declarations import Kind
+from stratagem.streams.demand import Demand
 from stratagem.streams.encoding import Encoding
 from stratagem.streams.finder import Finder
-from stratagem.streams.growth import Growth, grow
+from stratagem.streams.growth import Growth, grow, plant
 from stratagem.streams.hints import PartialInputs, Placeholder, StreamInfo
 from stratagem.streams.knowledge import Knowledge
 from stratagem.streams.language import OPT_PREFIX
 from stratagem.streams.stream import Call, Fact, Names, Stream
 from stratagem.streams.view import NEVER, View
 from stratagem.structs import Int32s
-from stratagem.task.facts import FRONT, LENGTH, intern_rows
+from stratagem.task.facts import FRONT, LENGTH, assume_all, intern_rows
 from stratagem.task.table import ABSENT, find
 from stratagem.task.task import Atoms, Task
 from stratagem.task.task import Kind as PredicateKind
 
 _DOUBT = 3
 """Levels by which to put off hoping that a placeholder passes a test, if a sampler gives such values."""
+_SMALL_LAYER = 4000
+"""In atoms. Beyond it, working out the demand can take less time than it saves."""
 
 
 def is_placeholder(name: str) -> bool:
@@ -37,29 +40,50 @@ class Optimist:
     """Builds the layers in which these streams are assumed to succeed."""
 
     def __init__(self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream]) -> None:
-        self.knowledge, self.encoding = knowledge, encoding
-        self.view, self.finder = View(knowledge, encoding), Finder(encoding, streams)
-        sampled = {atom.predicate for stream in streams if stream.outputs for atom in stream.certified}
-        rows = [
-            (speller, len(s.outputs), s.kind != Kind.RULE, _penalty(s, sampled), _screen_of(s) is not None)
-            for speller, s in zip(self.finder.spellers, streams, strict=True)
-        ]
-        self.rows = np.array(rows, np.int32).reshape(-1, 5)
-        kinds = [predicate.kind for predicate in encoding.task.predicates]
-        self.kinds = np.array(kinds + [ABSENT] * (len(streams) + 1))
-        self._predicates = {stream: self.finder.first_stream + at for at, stream in enumerate(streams)}
+        self.knowledge, self.encoding, self._streams = knowledge, encoding, streams
+        self.view = View(knowledge, encoding)
         self._room = 256
+        self._is_small = True
+        self._compile(None)
 
     def layer(self, bound: int, max_atoms: int) -> "Layer":
-        view = self.view
-        hidden = view.reveal(bound)
-        barred, resumes = view.barred(bound)
+        hidden = self.view.reveal(bound)
+        barred, resumes = self.view.barred(bound)
+        if self._is_small:
+            layer = self._grow(bound, min(max_atoms, _SMALL_LAYER), barred)
+            self._is_small = not layer.is_cut
+            if layer.is_cut and (demand := Demand(self.encoding, self._streams)).leaves:
+                self._compile(demand)
+        if not self._is_small:
+            layer = self._grow(bound, max_atoms, barred)
+        layer.withheld = min(layer.withheld, hidden, resumes)
+        return layer
+
+    def _compile(self, demand: Demand | None) -> None:
+        streams = self._streams
+        self.finder = finder = Finder(self.encoding, streams, demand)
+        sampled = {atom.predicate for stream in streams if stream.outputs for atom in stream.certified}
+        steps = [s.kind != Kind.RULE and s not in finder.leaves for s in streams]
+        rows = [
+            (speller, len(s.outputs), step, _penalty(s, sampled), _screen_of(s) is not None)
+            for s, speller, step in zip(streams, finder.spellers, steps, strict=True)
+        ]
+        self.rows = np.array(rows, np.int32).reshape(-1, 5)
+        self.kinds = np.full(len(finder.arities), ABSENT)
+        self.kinds[: finder.first_stream] = [predicate.kind for predicate in self.encoding.task.predicates]
+        self.is_feeding = np.zeros(len(finder.arities), np.bool_)
+        self.is_feeding[list(finder.feeding)] = True
+        self._predicates = {stream: finder.first_stream + at for at, stream in enumerate(streams)}
+
+    def _grow(self, bound: int, max_atoms: int, barred: list[list[int]]) -> "Layer":
+        view, leaves = self.view, self.finder.leaves
         called = [instance for instance in view.instances if instance.stream in self._predicates]
         rows = [[self._predicates[i.stream], *map(view.ids.__getitem__, i.inputs)] for i in called]
-        delays = [NEVER if instance.exhausted else instance.calls for instance in called]
+        delays = [
+            NEVER if i.exhausted else max(0, i.level - bound) if i.stream in leaves else i.calls for i in called
+        ]
         while not (layer := Layer(self, bound, max_atoms, self._room)).fill(rows, delays, barred):
             self._room *= 4
-        layer.withheld = min(layer.withheld, hidden, resumes)
         return layer
 
 
@@ -92,6 +116,7 @@ class Layer:
             join=join,
             streams=optimist.rows,
             first_stream=self._finder.first_stream,
+            is_feeding=optimist.is_feeding,
             bound=bound,
             n_real=self.n_real,
             n_objects=self.n_real,
@@ -103,15 +128,19 @@ class Layer:
 
     def fill(self, called: list[list[int]], delays: list[int], barred: list[list[int]]) -> bool:
         """Returns False if there was too little room."""
-        growth, opening = self._growth, self._finder.opening
+        growth, opening, asking = self._growth, self._finder.opening, self._finder.asking
         ids = self._intern(Atoms.of([*called, [self._finder.closed], *barred]))
         growth.delays, growth.closed = np.array(delays), ids[len(called)]
         atoms, levels = self._view.atoms()
         ids = np.append(ids[len(called) + 1 :], self._intern(atoms))
         levels = np.append(np.full(len(barred), -1, np.int32), levels)
         growth.screen = self._screen
+        plant(growth, ids, levels)
         try:
-            is_whole = grow(growth, ids, levels, opening.start, opening.stop)
+            is_whole = grow(growth, opening.start, opening.stop, 0)
+            if is_whole and asking:
+                assume_all(self._facts, np.array([growth.closed], np.int32))
+                is_whole = grow(growth, asking.start, asking.stop, growth.bound)
         finally:
             del growth.screen  # type: ignore[attr-defined]
         self.withheld = growth.withheld

@@ -4,13 +4,15 @@ All three search optimistically, and differ in what they do with the skeleton. W
 Incremental gets a share of the time, and all of it when no optimistic plan exists.
 """
 
-from itertools import count
+from collections.abc import Iterator
+from itertools import count, takewhile
 
 from stratagem import clock
 from stratagem.search.result import Status
 from stratagem.streams.agenda import Agenda
 from stratagem.streams.bindings import BindingQueue
 from stratagem.streams.declarations import Kind
+from stratagem.streams.demand import Demand
 from stratagem.streams.incremental import incremental
 from stratagem.streams.run import Finished, Run
 from stratagem.streams.searcher import Miss, Searcher
@@ -20,6 +22,7 @@ from stratagem.streams.stream import Stream
 from stratagem.streams.walks import call_ready, walk
 
 _ROUNDS_ALONE = 8
+_ROUNDS_SPARING_LEAVES = 200
 _SHARE_OF_INCREMENTAL = 0.15
 _PRICE_OF_BLIND_CALLS = 3
 """Incremental's calls count so many times more against its share, because few of them serve a plan."""
@@ -35,7 +38,8 @@ class Optimistic:
         self._assumed = [stream for stream in run.problem.streams if stream not in run.encoding.lazy]
         self._searcher = Searcher(run, self._assumed, starts_deep=True)
         self._queue = BindingQueue(run)
-        self._incremental = incremental(run, skips_lazy_tests=True)
+        self._incremental = self._help()
+        self._spares_leaves = True
         self._charged = 0.0
         self._eager: list[Stream] = []
         self._agenda: Agenda | None = None
@@ -56,6 +60,7 @@ class Optimistic:
                 raise Finished(Status.SOLVED, "no cheaper plan exists even if every stream succeeds")
             if found == Miss.ALWAYS and not run.problem.streams:
                 raise Finished(Status.UNSOLVABLE, "no reachable state satisfies the goal")
+            self._spares_leaves &= found != Miss.ALWAYS and attempt < _ROUNDS_SPARING_LEAVES
             if found == Miss.ALWAYS:
                 run.warn_if_endless()
                 self._step_incremental(clock.now() + 2 * seconds)
@@ -100,6 +105,12 @@ class Optimistic:
         return stream in self._eager or (
             self._algorithm == Algorithm.ADAPTIVE and is_listed_test and is_cheap_failure
         )
+
+    def _help(self) -> Iterator[None]:
+        """Incremental, at first with no blind calls to leaves, which are the most and cost the most."""
+        if self._spares_leaves and (leaves := Demand(self._run.encoding, self._assumed).leaves):
+            yield from takewhile(lambda _: self._spares_leaves, incremental(self._run, True, leaves))
+        yield from incremental(self._run, True)
 
     def _step_incremental(self, deadline: float, price: float = 0.0) -> None:
         start, before = clock.now(), self._knowledge.seconds

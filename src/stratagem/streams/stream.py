@@ -37,6 +37,10 @@ class Stream:
     info: Info
 
     @cached_property
+    def instance(self) -> Atom:
+        return Atom(f"instance {self.name}", self.inputs)
+
+    @cached_property
     def refuted(self) -> Atom:
         """Holds of the inputs on which this test failed, or this cost is infinite."""
         return Atom(f"refuted {self.name}", self.inputs)
