@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
 
-import numpy as np
-
 from stratagem.streams.encoding import Encoding
 from stratagem.streams.finder import Finder
 from stratagem.streams.knowledge import Instance, Knowledge
+from stratagem.streams.rows import gather, intern_atoms, offer_all, rows_of
 from stratagem.streams.stream import Names, Stream
 from stratagem.streams.view import NEVER, View
-from stratagem.task.facts import intern_rows
 from stratagem.task.join import Join
-from stratagem.task.rules import derive, offer
+from stratagem.task.rules import derive
 
 
 class Agenda:
@@ -73,20 +71,15 @@ class Agenda:
             return
         atoms, facts = view.atoms(self._n_offered)[0], join.facts
         self._n_offered = len(view)
-        ids = np.empty(len(atoms.starts) - 1, np.int32)
-        intern_rows(facts, atoms.words, atoms.starts, ids)
-        for atom in ids.tolist():
-            offer(join, atom)
+        offer_all(join, intern_atoms(facts, atoms))
         derive(join, 0, 0)
         new = facts.true[first : facts.n_true]
-        for atom in new[facts.atoms.words[facts.atoms.starts[new]] >= finder.first_stream].tolist():
-            predicate, *objects = facts.atoms.row(atom)
-            key = (
-                finder.streams[predicate - finder.first_stream],
-                tuple(map(view.names.__getitem__, objects)),
-            )
+        new = new[facts.atoms.words[facts.atoms.starts[new]] >= finder.first_stream]
+        for number, (predicate, *objects) in enumerate(rows_of(gather(facts.atoms, new)), 1):
+            stream = finder.streams[predicate - finder.first_stream]
+            key = (stream, tuple(map(view.names.__getitem__, objects)))
             if key not in self._found:
                 self._found.add(key)
                 heappush(self._heap, (knowledge.first_level(*key), next(self._order), *key))
-            if atom % 1024 == 0:
+            if number % 1024 == 0:
                 knowledge.budget.check()

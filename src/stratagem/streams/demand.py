@@ -47,12 +47,13 @@ class Demand:
             yield Implication([self._reached(atom)], [atom])
         for schema in self._domain.schemas:
             needs = self._needs(schema.precondition)
-            for effect in (effect for effect in schema.effects if effect.adds):
-                body = needs + self._needs(effect.condition)
-                loose = _variables(effect.adds) - _variables(body)
-                body += [Atom(ANY, (name,)) for name in sorted(loose)]
-                yield Implication([*map(self._reached, effect.adds)], body)
             others = [atom for atom in needs if atom.predicate not in self.supplied]
+            for effect in (effect for effect in schema.effects if effect.adds):
+                body = others + self._needs(effect.condition)
+                loose = _variables(effect.adds) - _variables(body)
+                body += [atom for atom in needs if not loose.isdisjoint(atom.args)]
+                body += [Atom(ANY, (name,)) for name in sorted(loose - _variables(body))]
+                yield Implication([*map(self._reached, effect.adds)], body)
             for leaf in self.leaves:
                 for binding in _anchors(leaf, schema):
                     domain = [bind(atom, binding) for atom in leaf.domain]
@@ -86,7 +87,10 @@ def _is_anchored(stream: Stream, schema: Schema) -> bool:
     """Whether the schema can use what the stream certifies only for the instances that its anchors name."""
     outputs = {anchor.get(name) for anchor in _anchors(stream, schema) for name in stream.outputs}
     return all(
-        any(own in stream.outputs and term in outputs for own, term in zip(certified.args, atom.args, strict=True))
+        any(
+            own in stream.outputs and term in outputs
+            for own, term in zip(certified.args, atom.args, strict=True)
+        )
         for atom, _ in literals(schema.precondition)
         for certified in stream.certified
         if certified.predicate == atom.predicate

@@ -32,6 +32,7 @@ _STEPS_TO_IMPROVE = 1e6
 _STEPS_TO_OPTIMISE = 3e7
 _ATOMS_PER_ALLOWANCE = 20_000
 """Grounding may take the steps of a search, and as many again for so many atoms."""
+_ACTIONS_PER_ALLOWANCE = 2000
 _LARGEST_GROUNDING = 5e7
 _WEIGHT = 2.0
 
@@ -86,7 +87,8 @@ class Discrete:
             ground.costs[: ground.n_actions] = space.costs[ground.action_ids]
             if np.isinf(ground.costs).any():
                 return Failure.STALE
-        found = self._run(self._first_search(ground, cost_bound), cost_bound, self._steps)
+        steps = self._steps * (1 + ground.n_actions / _ACTIONS_PER_ALLOWANCE)
+        found = self._run(self._first_search(ground, cost_bound), cost_bound, steps)
         if isinstance(found, Failure) or not found:
             return found
         plan = eliminate_actions(ground, found)

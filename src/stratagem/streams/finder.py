@@ -26,7 +26,9 @@ class Finder:
         self.streams, self.leaves = streams, demand.leaves if demand else []
         self.first_stream = len(task.predicates)
         self.closed = self.first_stream + len(streams)
-        own = {stream.instance.predicate: len(stream.inputs) for stream in streams} | {"is closed": 0} | reached
+        own = (
+            {stream.instance.predicate: len(stream.inputs) for stream in streams} | {"is closed": 0} | reached
+        )
         self.arities = [*task.arities, *own.values()]
         self._ids = encoding.predicate_ids | {name: at for at, name in enumerate(own, self.first_stream)}
         self._objects = {name: at for at, name in enumerate(task.objects)}
@@ -40,7 +42,12 @@ class Finder:
         self.feeding = {self._ids[atom.predicate] for stream in listed for atom in stream.domain}
         """The predicates whose new atoms can give instances, but for those of leaves."""
         rules = [
-            self._rule([s.instance], s.domain, None if s.kind == Kind.RULE else False, [] if s.outputs else [s.refuted])
+            self._rule(
+                [s.instance],
+                s.domain,
+                None if s.kind == Kind.RULE else False,
+                [] if s.outputs else [s.refuted],
+            )
             for s in listed
         ]
         self.opening = compiler.rules(rules, self.feeding)

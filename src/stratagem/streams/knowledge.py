@@ -25,6 +25,7 @@ from stratagem.streams.stream import NO_FLUENTS, Call, Fact, Fluents, Names, Str
 from stratagem.streams.vocabulary import checked_cost
 
 _END = object()
+_ROWS_SHOWN = 6
 
 
 @dataclass(slots=True)
@@ -89,15 +90,15 @@ class Knowledge:
             print(line())  # noqa: T201
 
     def first_level(self, stream: Stream, inputs: Names) -> int:
-        levels = [self.levels.get(fact, 0) for fact in stream.domain_facts(inputs)]
-        return max(levels, default=0) + (stream.kind != Kind.RULE)
+        levels = filter(None, map(self.levels.get, stream.domain_facts(inputs)))
+        return max(levels, default=0) + (stream.kind is not Kind.RULE)
 
     def instance(self, stream: Stream, inputs: Names, fluents: Fluents = NO_FLUENTS) -> Instance:
         """The instance of a sampler, or of a stream with fluents."""
         key = (stream, inputs, fluents)
         if (instance := self.instances.get(key)) is None:
             instance = self.instances[key] = Instance(*key, self.first_level(stream, inputs))
-            self.log[self._level_of(Call(*key).arguments)].append(instance)
+            self.log[self._level_of(Call(*key).arguments if fluents else inputs)].append(instance)
             if stream.fluents:
                 self.in_state[stream, fluents].append(instance)
         return instance
@@ -159,8 +160,9 @@ class Knowledge:
         elif rows:
             tally.repeats += 1
         if self._verbose and stream.info.verbose and stream.kind != Kind.RULE:
-            shown = [self._objects.get(outputs) for outputs in rows] if stream.outputs else bool(rows)
-            self.report(lambda: f"{self._describe(stream, instance.inputs)} -> {describe(shown)}")
+            outputs_shown = " ".join(map(self._objects.show, rows[:_ROWS_SHOWN])) or "nothing"
+            shown = outputs_shown if stream.outputs else bool(rows)
+            self.report(lambda: f"{self._describe(stream, instance.inputs)} -> {shown}")
         return fresh
 
     def value(self, term: Fact) -> float:
@@ -226,11 +228,11 @@ class Knowledge:
     def _outputs(self, instance: Instance, rows: Any) -> list[Names]:
         if rows is None:
             return []
-        if not isinstance(rows, list | tuple):
+        if not isinstance(rows, (list, tuple)):
             raise self._misuse(instance, f"gave {describe(rows)}, not a list of output tuples", wrappers=True)
         wanted = len(instance.stream.outputs)
         for row in rows:
-            if not isinstance(row, tuple | list | Sequence) or isinstance(row, str):
+            if type(row) is not tuple and (not isinstance(row, Sequence) or isinstance(row, str)):
                 raise self._misuse(instance, f"gave {describe(row)}, not a tuple of {wanted} outputs")
             if len(row) != wanted:
                 raise self._misuse(
@@ -243,7 +245,7 @@ class Knowledge:
         return StreamError(f"the stream {self._describe(instance.stream, instance.inputs)} {cause}{advice}")
 
     def _describe(self, stream: Stream, inputs: Names) -> str:
-        return describe_call(stream.name, self._objects.get(inputs))
+        return stream.name + self._objects.show(inputs)
 
     def _certify(self, instance: Instance, outputs: Names, level: int) -> None:
         stream = instance.stream

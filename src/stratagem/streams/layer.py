@@ -18,10 +18,10 @@ from stratagem.streams.growth import Growth, grow, plant
 from stratagem.streams.hints import PartialInputs, Placeholder, StreamInfo
 from stratagem.streams.knowledge import Knowledge
 from stratagem.streams.language import OPT_PREFIX
+from stratagem.streams.rows import gather, intern_atoms
 from stratagem.streams.stream import Call, Fact, Names, Stream
 from stratagem.streams.view import NEVER, View
-from stratagem.structs import Int32s
-from stratagem.task.facts import FRONT, LENGTH, assume_all, intern_rows
+from stratagem.task.facts import FRONT, LENGTH, assume_all
 from stratagem.task.table import ABSENT, find
 from stratagem.task.task import Atoms, Task
 from stratagem.task.task import Kind as PredicateKind
@@ -80,7 +80,8 @@ class Optimist:
         called = [instance for instance in view.instances if instance.stream in self._predicates]
         rows = [[self._predicates[i.stream], *map(view.ids.__getitem__, i.inputs)] for i in called]
         delays = [
-            NEVER if i.exhausted else max(0, i.level - bound) if i.stream in leaves else i.calls for i in called
+            NEVER if i.exhausted else max(0, i.level - bound) if i.stream in leaves else i.calls
+            for i in called
         ]
         while not (layer := Layer(self, bound, max_atoms, self._room)).fill(rows, delays, barred):
             self._room *= 4
@@ -129,10 +130,10 @@ class Layer:
     def fill(self, called: list[list[int]], delays: list[int], barred: list[list[int]]) -> bool:
         """Returns False if there was too little room."""
         growth, opening, asking = self._growth, self._finder.opening, self._finder.asking
-        ids = self._intern(Atoms.of([*called, [self._finder.closed], *barred]))
+        ids = intern_atoms(self._facts, Atoms.of([*called, [self._finder.closed], *barred]))
         growth.delays, growth.closed = np.array(delays), ids[len(called)]
         atoms, levels = self._view.atoms()
-        ids = np.append(ids[len(called) + 1 :], self._intern(atoms))
+        ids = np.append(ids[len(called) + 1 :], intern_atoms(self._facts, atoms))
         levels = np.append(np.full(len(barred), -1, np.int32), levels)
         growth.screen = self._screen
         plant(growth, ids, levels)
@@ -155,8 +156,8 @@ class Layer:
         table, task = self._facts.atoms, self._optimist.encoding.task
         atoms = self._facts.true[: self._facts.n_true][::-1]
         kinds = self._optimist.kinds[table.words[table.starts[atoms]]]
-        static = self._gather(atoms[(kinds != ABSENT) & (kinds != PredicateKind.FLUENT)])
-        init = self._gather(atoms[kinds == PredicateKind.FLUENT])
+        static = gather(table, atoms[(kinds != ABSENT) & (kinds != PredicateKind.FLUENT)])
+        init = gather(table, atoms[kinds == PredicateKind.FLUENT])
         objects = ("",) * self._growth.n_objects
         return replace(
             task, objects=objects, static=static, values=np.zeros(len(static.starts) - 1), init=init
@@ -238,16 +239,3 @@ class Layer:
         table.key[: len(fact)] = self._optimist.encoding.predicate_ids[fact[0]], *map(self._id, fact[1:])
         atom = find(table, len(fact))
         return atom if atom != ABSENT and self._facts.holds[atom] else ABSENT
-
-    def _intern(self, atoms: Atoms) -> Int32s:
-        ids = np.empty(len(atoms.starts) - 1, np.int32)
-        intern_rows(self._facts, atoms.words, atoms.starts, ids)
-        return ids
-
-    def _gather(self, atoms: Int32s) -> Atoms:
-        table = self._facts.atoms
-        lengths = table.starts[atoms + 1] - table.starts[atoms]
-        starts = np.append(0, lengths.cumsum())
-        return Atoms(
-            table.words[(table.starts[atoms] - starts[:-1]).repeat(lengths) + np.arange(starts[-1])], starts
-        )

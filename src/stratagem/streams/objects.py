@@ -5,7 +5,7 @@ one solve, and keeps its values alive so that their identities are not reused.
 """
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from stratagem.pddl.messages import shorten
@@ -17,6 +17,7 @@ class Objects:
         """Each name with the first value that was given it."""
         self._by_value: dict[Any, str] = {}
         self._by_identity: dict[int, str] = {}
+        self._shown: dict[str, str] = {}
 
     def name(self, value: Any) -> str:
         if is_hashable(value):
@@ -28,6 +29,11 @@ class Objects:
 
     def get(self, names: Iterable[str]) -> tuple[Any, ...]:
         return tuple(map(self.values.__getitem__, names))
+
+    def show(self, names: Sequence[str]) -> str:
+        """Each value is described once, because an array takes longer to print than most calls take."""
+        self._shown.update((name, describe(self.values[name])) for name in names if name not in self._shown)
+        return f"({', '.join(map(self._shown.__getitem__, names))})"
 
 
 def is_hashable(value: Any) -> bool:

@@ -52,7 +52,9 @@ class Optimistic:
             self._call_eager()
             start = clock.now()
             found = searcher.search()
-            seconds = min(clock.now() - start, 4 * seconds + _USUAL_SEARCH)
+            seconds = min(
+                clock.now() - start, 4 * seconds + _USUAL_SEARCH * (1 if isinstance(found, Miss) else 5)
+            )
             in_vain += seconds if isinstance(found, Miss) and not run.best else 0
             if not (isinstance(found, Retracing) and self._process(found)) and not searcher.raise_bound():
                 raise Finished(Status.GAVE_UP, f"no plan is found up to level {run.settings.max_complexity}")

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from stratagem.pddl.model import Atom
 from stratagem.pddl.queries import picker
 from stratagem.streams.hints import FunctionInfo
 from stratagem.streams.layer import Layer, Optimist
+from stratagem.streams.rows import rows_of
 from stratagem.streams.stream import Stream
 from stratagem.streams.vocabulary import checked_cost
 from stratagem.task.space import StateSpace
+from stratagem.task.task import Atoms
 
 _LARGEST_GUESS = 1e15
 
@@ -53,9 +54,7 @@ class Prices:
             actions = space.actions
             while n_priced < actions.count:
                 end = min(actions.count, n_priced + 4096)
-                starts = actions.starts[n_priced : end + 1].tolist()
-                words, offset = actions.words[starts[0] : starts[-1]].tolist(), starts[0]
-                rows = (words[a - offset : b - offset] for a, b in pairwise(starts))
+                rows = rows_of(Atoms(actions.words, actions.starts[n_priced : end + 1]))
                 space.costs[n_priced:end] += [self._price(row, layer, guesses) for row in rows]
                 n_priced = end
                 self._knowledge.budget.check()

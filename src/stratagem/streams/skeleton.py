@@ -11,6 +11,7 @@ from heapq import heapify, heappop, heappush
 
 from stratagem.pddl.model import Action
 from stratagem.streams.constraints import schema_name
+from stratagem.streams.declarations import Kind
 from stratagem.streams.knowledge import Knowledge
 from stratagem.streams.layer import is_placeholder
 from stratagem.streams.preimage import Need, Stage, Tracer
@@ -23,7 +24,7 @@ class Skeleton:
     calls: Mapping[Call, Sequence[Call]]
     """Each call with those that it waits for, in the order to make them: tests early, deep samplers late."""
     depths: Mapping[Call, int]
-    """The longest chain of samplers that ends in each call."""
+    """The longest chain of samplers up to each call. One that no test or sampler waits for is deepest."""
     terms: Sequence[Fact]
     """The cost functions to add up, but for deferred ones."""
     fixed_cost: float
@@ -80,6 +81,8 @@ class Retracing:
         depths: dict[Call, int] = {}
         for call, others in waits.items():
             depths[call] = max(map(depths.__getitem__, others), default=0) + bool(call.outputs)
+        awaited = {o for call, others in waits.items() if call.stream.kind != Kind.FUNCTION for o in others}
+        depths |= {call: len(waits) + 1 for call in waits if call.outputs and call not in awaited}
         later = {(call.stream.name, *call.inputs) for call in deferred}
         terms = [term for term in self._terms if term not in later]
         calls = {call: waits[call] for call in _in_order(waits, depths)}

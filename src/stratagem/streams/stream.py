@@ -4,12 +4,13 @@ Cost functions, predicates and rules are streams without outputs. Predicates tha
 have a space in their names, which no name in a file has.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from stratagem.pddl.model import Atom, GroundAtom
+from stratagem.pddl.queries import picker
 from stratagem.streams.declarations import Kind
 from stratagem.streams.formulas import ground
 from stratagem.streams.hints import Info
@@ -62,12 +63,18 @@ class Stream:
         return dict(zip(self.inputs + self.outputs, inputs + outputs, strict=False))
 
     def domain_facts(self, inputs: Names) -> list[Fact]:
-        binding = self.binding(inputs)
-        return [ground(atom, binding) for atom in self.domain]
+        return self._spell_domain(inputs)
 
     def certified_facts(self, inputs: Names, outputs: Names) -> list[Fact]:
-        binding = self.binding(inputs, outputs)
-        return [ground(atom, binding) for atom in self.certified]
+        return self._spell_certified(inputs + outputs)
+
+    @cached_property
+    def _spell_domain(self) -> Callable[[Names], list[Fact]]:
+        return _speller(self.domain, self.inputs)
+
+    @cached_property
+    def _spell_certified(self) -> Callable[[Names], list[Fact]]:
+        return _speller(self.certified, self.inputs + self.outputs)
 
     def inputs_of(self, atom: Atom, fact: Fact) -> Names | None:
         """The inputs for which the certified `atom` could be `fact`, if it tells them all."""
@@ -75,6 +82,18 @@ class Stream:
         if ground(atom, binding) != fact or any(t[0] != "?" and t != o for t, o in binding.items()):
             return None
         return tuple(map(binding.__getitem__, self.inputs)) if binding.keys() >= {*self.inputs} else None
+
+
+def _speller(atoms: Sequence[Atom], variables: Names) -> Callable[[Names], list[Fact]]:
+    """A function from the objects of the variables to the facts. Every call of a stream needs it."""
+    others = tuple(word for atom in atoms for word in (atom.predicate, *atom.args))
+    picks = [picker([(variables + others).index(word) for word in (a.predicate, *a.args)]) for a in atoms]
+
+    def spell(objects: Names) -> list[Fact]:
+        words = objects + others
+        return [pick(words) for pick in picks]
+
+    return spell
 
 
 class Call(NamedTuple):
