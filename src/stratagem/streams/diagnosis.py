@@ -115,6 +115,8 @@ class _Writer:
         name, values = str(pattern[0]), self._vocabulary.objects.values
         if name.startswith("not "):
             return f"(not {self._pattern((name[4:], *pattern[1:]))})"
+        if name.startswith("other "):
+            return f"another {self._pattern((name[6:], *pattern[1:]))}"
         words = [
             describe(values[term]) if term in values else (term or "?").split()[0] for term in pattern[1:]
         ]

@@ -64,7 +64,7 @@ class Optimistic:
                 raise Finished(Status.UNSOLVABLE, "no reachable state satisfies the goal")
             self._spares_leaves &= found != Miss.ALWAYS and attempt < _ROUNDS_SPARING_LEAVES
             if found == Miss.ALWAYS:
-                run.warn_if_endless()
+                run.note_hopeless()
                 self._step_incremental(clock.now() + 2 * seconds)
                 continue
             ratio = max(run.settings.search_sample_ratio, 0.25)

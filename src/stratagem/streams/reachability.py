@@ -1,21 +1,22 @@
 """Finds the goals that cannot be reached even if every stream succeeds, and the facts that they lack.
 
-It works backwards over *patterns*, which are facts with None for any object, and ignores deletes and how
-patterns share their objects. So whatever it calls impossible is impossible, unless a wild fact supplies it.
+It works backwards over *patterns*, which are facts with None for any object. It ignores deletes and, mostly,
+how patterns share objects. So whatever it calls impossible is impossible, unless a wild fact supplies it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from stratagem.pddl.formulas import conjoin, conjuncts
 from stratagem.pddl.model import EQUALS, And, Atom, Exists, Formula, Not, Or
 from stratagem.streams.formulas import axioms_of, fluents_of, rewrite
 from stratagem.streams.knowledge import Knowledge
-from stratagem.streams.stream import NO_FLUENTS, Stream
+from stratagem.streams.stream import NO_FLUENTS, Fact, Stream
 
 Pattern = tuple[str | None, ...]
-"""A predicate and its objects. The predicate starts with `not ` if the fact has to be false."""
+"""A predicate and its objects. It starts with `not ` if the fact has to be false, and with `other ` if no
+fact that is known will do."""
 Binding = Mapping[str, str | None]
 
 
@@ -34,6 +35,10 @@ class Link(NamedTuple):
     """None for a stream that has no more to give."""
 
 
+def _pattern(atom: Atom, binding: Binding) -> Pattern:
+    return (atom.predicate, *(binding.get(term) if term[0] == "?" else term for term in atom.args))
+
+
 class Reachability:
     def __init__(self, knowledge: Knowledge, outputs_are_new: bool) -> None:
         """Unless `outputs_are_new`, a sampler might return any object that is known already."""
@@ -41,7 +46,7 @@ class Reachability:
         problem = knowledge.problem
         domain, goal = problem.stated
         self.goals = conjuncts(rewrite(goal))
-        self._fluents = fluents_of(domain)
+        self._fluents, self._derived = fluents_of(domain), domain.derived
         self._achievers: dict[str, list[_Achiever]] = defaultdict(list)
         self._possible: set[Pattern] = set()
         self._links: dict[Pattern, list[Link]] = {}
@@ -62,7 +67,8 @@ class Reachability:
             self._add(_Achiever("its definition", head, rewrite(axiom.body)))
 
     def _add(self, achiever: _Achiever) -> None:
-        self._achievers[achiever.atom.predicate].append(achiever)
+        for name in (achiever.atom.predicate, f"other {achiever.atom.predicate}"):
+            self._achievers[name].append(achiever)
 
     def lacks(self, formula: Formula) -> list[Pattern]:
         """The impossible patterns that keep a formula from holding."""
@@ -97,12 +103,12 @@ class Reachability:
                 lacking += own
             return lacking or [("or",)]
         if isinstance(formula, Exists):
-            return self._lacks(formula.part, binding)
+            return self._lacks(formula.part, binding) or self._lacks_together(formula.part, binding)
         atom = formula.part if isinstance(formula, Not) else formula
         if not isinstance(atom, Atom):
             return []
-        objects = [binding.get(term) if term[0] == "?" else term for term in atom.args]
-        pattern = (atom.predicate, *objects)
+        pattern = _pattern(atom, binding)
+        objects = pattern[1:]
         if atom.predicate == EQUALS:
             holds = None in objects or (objects[0] == objects[1]) == (atom is formula)
         elif atom is formula:
@@ -110,6 +116,22 @@ class Reachability:
         else:
             holds = atom.predicate in self._fluents or self._knowledge.origins.get(pattern, 0) is not None  # type: ignore[arg-type]
         return [] if holds else [pattern if atom is formula else (f"not {atom.predicate}", *objects)]
+
+    def _lacks_together(self, formula: Formula, binding: Binding) -> list[Pattern]:
+        """Where nothing can add to a fluent, as for a block that cannot move, try its given facts."""
+        atoms = [part for part in conjuncts(formula) if isinstance(part, Atom)]
+        atoms = [atom for atom in atoms if atom.predicate not in self._derived]
+        for atom in (atom for atom in atoms if atom.predicate in self._fluents):
+            pattern = _pattern(atom, binding)
+            other = (f"other {atom.predicate}", *pattern[1:])
+            if None in pattern and not self._is_possible(other):
+                cases = (
+                    {**binding, **dict(zip(atom.args, fact[1:], strict=True))}
+                    for fact in self._known(pattern)
+                )
+                if all(self._lacks(And(tuple(atoms)), case) for case in cases):
+                    return [other]
+        return []
 
     def _is_possible(self, pattern: Pattern) -> bool:
         """A pattern that is met again counts as impossible, so `lacks` repeats until nothing changes."""
@@ -128,11 +150,15 @@ class Reachability:
         return pattern in self._possible
 
     def _is_known(self, pattern: Pattern) -> bool:
+        return any(self._known(pattern))
+
+    def _known(self, pattern: Pattern) -> Iterable[Fact]:
         known = {at: name for at, name in enumerate(pattern) if at and name is not None}
         table = self._knowledge.tables[str(pattern[0])]
         if len(known) == len(pattern) - 1:
-            return pattern in table.atoms
-        return any(True for _ in table.matching(tuple(known), tuple(known.values())))
+            fact = tuple(map(str, pattern))
+            return [fact] if fact in table.atoms else []
+        return table.matching(tuple(known), tuple(known.values()))
 
     def _attempts(self, pattern: Pattern) -> Iterator[list[Link]]:
         """For each achiever that fits the pattern, what it lacks."""

@@ -34,6 +34,8 @@ class Run:
         self._checker = Checker(knowledge, self.encoding, self.tracer)
         self._n_searches = 0
         self._has_warned = False
+        self.is_hopeless = False
+        """Whether a search has shown that no plan exists even if every stream succeeds."""
 
     def offer(self, skeleton: Skeleton, binding: Mapping[str, str]) -> bool:
         """Keep a bound plan if it is valid and the best so far."""
@@ -54,7 +56,8 @@ class Run:
             )
         self._n_searches += 1
 
-    def warn_if_endless(self) -> None:
+    def note_hopeless(self) -> None:
+        self.is_hopeless = True
         if self.settings.max_time == float("inf") and not self._has_warned and clock.now() - self.start > 5:
             self._has_warned = True
             cause = (

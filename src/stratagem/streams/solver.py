@@ -49,6 +49,8 @@ def solve(problem: Sequence[Any], algorithm: str | None = Algorithm.ADAPTIVE, **
             str(limit),
         )
 
+    if run and run.is_hopeless and not run.best and status == Status.TIMEOUT:
+        reason += "; even if every stream succeeds, no plan exists with outputs that are all new"
     best, facts = run.best if run else None, knowledge.all_facts if knowledge else []
     if best:
         solution = Solution(best.plan, best.cost, Certificate(facts, best.preimage))
