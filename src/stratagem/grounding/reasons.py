@@ -47,7 +47,7 @@ def explain(task: Task, instances: Instances, reached: Bools) -> str:
         chain.append(missing)
     if chain != [goal]:
         return f"{message}: it needs {_describe(task, chain[-1])}, which is never true"
-    if next(_ways(task, goal), None) is None:
+    if next(_ways(task, chain[0]), None) is None:
         return f"{message}: no action makes it true"
     return message
 
