@@ -5,7 +5,8 @@
 ORIGINAL is a built checkout of caelan/pddlstream, and DEMO_PDDL_PY is pyrobosim's examples/demo_pddl.py.
 Both sides run the same unchanged programs, each in a process of its own with no display. The figure is the
 CPU time of the call to the solver, its subprocesses included, less the time in the user's procedures: the
-median of three seeds after one run to warm up. A program that would improve its plan stops at the first.
+median of seven seeds after one run to warm up, or of fewer once a third of the limit is used.
+A program that would improve its plan stops at the first.
 With --whole, each program instead runs once to its end, as it is.
 """
 
@@ -31,7 +32,8 @@ from unittest import mock
 EXAMPLES = """blocksworld.run blocksworld.run_derived ipc.rovers.run ipc.satellites.run kitchen.run motion.run
     table_belief.run discrete_belief.run discrete_tamp.run discrete_tamp.push.run continuous_tamp.run
     continuous_tamp.idtmp.run continuous_tamp.ffrob.run continuous_tamp.rmmp.run
-    continuous_tamp.unfactored.run advanced.adl.run advanced.adl.run_goal advanced.counting.run
+    continuous_tamp.unfactored.run continuous_tamp.satisfy continuous_tamp.diverse
+    advanced.adl.run advanced.adl.run_goal advanced.counting.run
     advanced.defer.run advanced.exogenous.run advanced.fluent.run advanced.satisfy.run advanced.wild.run
     advanced.multi_cost advanced.storage"""
 DEMOS = """01_simple 02_derived 03_nav_stream 04_nav_manip_stream 05_nav_grasp_stream
@@ -43,7 +45,7 @@ SOLVERS = {
     "search": ["solve_from_pddl"],
     "satisfaction": ["constraint_satisfaction"],
 }
-SEEDS = 3
+SEEDS = 7
 
 
 class Stop(BaseException):
@@ -128,7 +130,7 @@ def run_program(name, demo):
     script = runpy.run_path(demo)
     world = script["load_world"]()
     world.gui = mock.Mock()  # the script waits for a window
-    with mock.patch("time.sleep"), mock.patch.object(type(world.robots[0]), "execute_plan"):
+    with mock.patch.object(type(world.robots[0]), "execute_plan"):
         script["start_planner"](
             world, argparse.Namespace(example=name, verbose=False, search_sample_ratio=0.5)
         )
@@ -145,6 +147,8 @@ def work(arguments):
     np.product, np.mat = np.prod, np.asmatrix  # three examples were written for NumPy 1
     builtins.input = lambda *_: ""
     sys.modules |= {name: mock.MagicMock() for name in ("tkinter", "pyrobosim.gui")}
+    sys.modules["tkinter"].Toplevel().geometry.return_value = "1x1+0+0"
+    time.sleep = lambda _: None
     sys.path.insert(0, arguments.original)
     signal.signal(signal.SIGPROF, stop)
     if arguments.side == "stratagem":
@@ -204,7 +208,7 @@ def main():
     if arguments.worker:
         work(arguments)
         return
-    ratios = {}
+    ratios, solved_by_both = {}, []
     for name in EXAMPLES.split() + (DEMOS.split() if arguments.demo else []):
         if any(word in name for word in arguments.only):
             results = [
@@ -212,13 +216,17 @@ def main():
                 for side in ([arguments.side] if arguments.side else ["stratagem", "original"])
             ]
             # A side that ran out of time counts with the time that it used. One that crashed does not.
-            if len(results) == 2 and all("own" in r and (r["solved"] or not r["error"]) for r in results):
+            ran = len(results) == 2 and all("own" in r and (r["solved"] or not r["error"]) for r in results)
+            if ran and any(result["solved"] for result in results):
                 ratios[name] = results[1]["own"] / results[0]["own"]
+                solved_by_both += [ratios[name]] * all(result["solved"] for result in results)
             ratio = f"{ratios[name]:7.1f}x" if name in ratios else " " * 8
             print(f"{name:31}{ratio}", *map(describe, results), sep=" | ", flush=True)
     if ratios:
         mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.get)
         print(f"geometric mean over {len(ratios)}: {mean:.1f}x; least: {ratios[worst]:.1f}x on {worst}")
+        mean = statistics.geometric_mean(solved_by_both)
+        print(f"over the {len(solved_by_both)} that both solve: {mean:.1f}x")
 
 
 if __name__ == "__main__":

@@ -46,13 +46,21 @@ def text(atoms):
 
 
 class RandomProblem:
-    def __init__(self, seed):
+    def __init__(self, seed, has_leaf=False):
+        """A leaf is a sampler that feeds no other stream. Each action gets a parameter for its output."""
         self.rng = rng = random.Random(seed)
+        self.parameters = ["?x", "?y", "?t"][: 2 + has_leaf]
         pairs = list(itertools.product(VALUES, repeat=2))
         self.streams = {f"s{number}": self.stream() for number in range(rng.randint(2, 5))}
         things = [("thing", "?i"), ("thing", "?j")]
         free = {pair: [()] * (rng.random() < 0.7) for pair in pairs}
         self.streams["free"] = Table(["?i", "?j"], things, [], [("free", "?i", "?j")], free)
+        if has_leaf:
+            ways = {
+                pair: [rng.choice([None, *zip(VALUES)]) for _ in range(rng.randint(0, 3))] for pair in pairs
+            }
+            certified = [("way", "?i", "?o", "?j"), ("route", "?o")]
+            self.streams["way"] = Table(["?i", "?j"], things, ["?o"], certified, ways)
         self.collisions = {pair for pair in pairs if rng.random() < 0.3}
         self.prices = {value: rng.choice([0, 1, 2.5]) for value in VALUES}
         self.blockers = {value: rng.choice(VALUES) for value in VALUES}
@@ -94,7 +102,9 @@ class RandomProblem:
         ]
         effects = effects[:3] + effects[3:][: 1 + self.is_monotone_in_c()]
         effect = f"{rng.choice(effects)} {'(won)' * (number == 0)}"
-        return f"""(:action act{number} :parameters (?x ?y)
+        if "?t" in self.parameters:
+            needs += rng.choice(["(way ?x ?t ?y)", "(way ?y ?t ?y) (route ?t)", "(way ?x ?t ?y) (a ?t)"])
+        return f"""(:action act{number} :parameters ({" ".join(self.parameters)})
             :precondition (and {needs} {" ".join(rng.sample(SAFETY, rng.randint(0, 2)))})
             :effect (and {effect} (increase (total-cost) (price ?y))))"""
 
@@ -177,7 +187,7 @@ class RandomProblem:
     def cheapest_cost(self):
         simulator, order = self.simulator(self.facts), itertools.count()
         names = [schema.name for schema in simulator.problem.domain.schemas]
-        actions = list(itertools.product(names, *[list(map(str, VALUES))] * 2))
+        actions = list(itertools.product(names, *[list(map(str, VALUES))] * len(self.parameters)))
         heap, seen = [(0.0, 0, simulator.state)], set()
         while heap:
             cost, _, state = heapq.heappop(heap)

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from stratagem.streams import solve
+from stratagem.streams import layer, solve
 from tests.streams.random_problems import RandomProblem
 
 pytestmark = pytest.mark.filterwarnings("ignore::stratagem.streams.StreamWarning")
@@ -11,13 +11,17 @@ SEEDS = range(int(os.environ.get("STRATAGEM_STREAM_SEEDS", "60")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_all_algorithms_agree_with_calling_every_stream_to_exhaustion(seed):
-    random_problem = RandomProblem(seed)
+def test_all_algorithms_agree_with_calling_every_stream_to_exhaustion(seed, monkeypatch):
+    if has_leaf := seed % 3 == 0:
+        monkeypatch.setattr(layer, "_SMALL_LAYER", 0)  # so that leaves are laid out on demand
+    random_problem = RandomProblem(seed, has_leaf)
     random_problem.problem()
     best = random_problem.cheapest_cost()
     for algorithm in ("incremental", "focused", "binding", "adaptive"):
+        improves = seed % 2 and best < math.inf
+        limit = 1 if improves and algorithm != "incremental" else 30
         solution = solve(
-            random_problem.problem(), algorithm, max_time=5, success_cost=0 if seed % 2 else None
+            random_problem.problem(), algorithm, max_time=limit, success_cost=0 if improves else None
         )
         plan, cost, certificate = solution
         assert solution.status == ("unsolvable" if best == math.inf else "solved"), algorithm

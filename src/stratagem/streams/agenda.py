@@ -1,9 +1,13 @@
-"""Calls the real instances of some streams in order of level. The join finds them from new facts alone."""
+"""Calls the real instances of some streams in order of level. The join finds them from new facts alone.
+
+One level can have millions, so facts go to the join in batches, and what is due is called in between.
+"""
 
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
 
+from stratagem.streams.declarations import Kind
 from stratagem.streams.encoding import Encoding
 from stratagem.streams.finder import Finder
 from stratagem.streams.knowledge import Instance, Knowledge
@@ -13,13 +17,18 @@ from stratagem.streams.view import NEVER, View
 from stratagem.task.join import Join
 from stratagem.task.rules import derive
 
+_FIRST_ROOM = 256
+_FACTS_PER_BATCH, _INSTANCES_PER_BATCH = 256, 10_000
+
 
 class Agenda:
     def __init__(self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream]) -> None:
         self._knowledge = knowledge
         self._view, self._finder = View(knowledge, encoding), Finder(encoding, streams)
+        self._lag = all(stream.kind != Kind.RULE for stream in streams)
+        """An instance is at least so many levels above its objects."""
         self._join: Join | None = None
-        self._n_offered = 0
+        self._n_offered, self._batch = 0, _FACTS_PER_BATCH
         self._found: set[tuple[Stream, Names]] = set()
         self._heap: list[tuple[int, int, Stream, Names | Instance]] = []
         self._order = count()
@@ -27,8 +36,9 @@ class Agenda:
 
     def due(self, bound: int) -> int:
         """No instance is due before the level returned. It is NEVER when all are exhausted."""
-        self._find(bound)
-        return min(self._heap[0][0] if self._heap else NEVER, self._hidden)
+        while self._find(bound):
+            pass
+        return min(self._heap[0][0] if self._heap else NEVER, self._hidden + self._lag, NEVER)
 
     def adopt(self, instance: Instance) -> None:
         heappush(self._heap, (instance.level, next(self._order), instance.stream, instance))
@@ -36,10 +46,7 @@ class Agenda:
     def calls(self, bound: int) -> Iterator[None]:
         """Call instances until all are above this level, and pause after each."""
         knowledge, heap = self._knowledge, self._heap
-        while True:
-            self._find(bound)
-            if not heap or heap[0][0] > bound:
-                return
+        while self._find(bound) or (heap and heap[0][0] <= bound):
             while heap and heap[0][0] <= bound:
                 _, _, stream, own = heappop(heap)
                 if isinstance(own, Instance) or stream.outputs:
@@ -56,30 +63,32 @@ class Agenda:
         for _ in self.calls(bound):
             pass
 
-    def _find(self, bound: int) -> None:
+    def _find(self, bound: int) -> bool:
+        """Queue the instances that one batch of facts gives. Returns False if no facts were left."""
         view, finder, knowledge = self._view, self._finder, self._knowledge
-        self._hidden = view.reveal(bound)
+        self._hidden = view.reveal(bound - self._lag)
         join = self._join
         if join is None or len(view.names) > join.facts.n_objects:
-            join = self._join = finder.join(4 * len(view.names), knowledge.budget)
-            self._n_offered = 0
+            join = self._join = finder.join(_FIRST_ROOM + 4 * len(view.names), knowledge.budget)
+            self._n_offered = first = 0
             derive(join, finder.opening.start, finder.opening.stop)
-            first = 0
         elif self._n_offered < len(view):
             first = join.facts.n_true
         else:
-            return
-        atoms, facts = view.atoms(self._n_offered)[0], join.facts
-        self._n_offered = len(view)
-        offer_all(join, intern_atoms(facts, atoms))
+            return False
+        facts, end = join.facts, min(len(view), self._n_offered + self._batch)
+        offer_all(join, intern_atoms(facts, view.atoms(self._n_offered, end)[0]))
         derive(join, 0, 0)
         new = facts.true[first : facts.n_true]
         new = new[facts.atoms.words[facts.atoms.starts[new]] >= finder.first_stream]
-        for number, (predicate, *objects) in enumerate(rows_of(gather(facts.atoms, new)), 1):
+        self._batch = 1 + min(
+            _FACTS_PER_BATCH, (end - self._n_offered) * _INSTANCES_PER_BATCH // (1 + len(new))
+        )
+        self._n_offered = end
+        for predicate, *objects in rows_of(gather(facts.atoms, new), knowledge.budget):
             stream = finder.streams[predicate - finder.first_stream]
             key = (stream, tuple(map(view.names.__getitem__, objects)))
             if key not in self._found:
                 self._found.add(key)
                 heappush(self._heap, (knowledge.first_level(*key), next(self._order), *key))
-            if number % 1024 == 0:
-                knowledge.budget.check()
+        return True

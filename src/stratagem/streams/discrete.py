@@ -56,7 +56,9 @@ class Discrete:
         if cost_bound <= 0:
             return Failure.NO_PLAN
         cost_bound = cost_bound if self._has_costs else math.inf
-        space = StateSpace(layer.task(), self._budget)
+        task = layer.task()
+        self._budget.check()
+        space = StateSpace(task, self._budget)
         price = self._prices.pricer(layer, space) if self._prices.are_needed else None
         found: list[int] | Failure = Failure.TOO_HARD
         if self._is_small:

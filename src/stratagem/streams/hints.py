@@ -42,6 +42,10 @@ class Placeholder:
     """The values of the `inputs`, which may be placeholders too."""
     output: str
 
+    input_values = property(lambda self: self.values)
+    output_parameter = property(lambda self: self.output)
+    """The original's names for these, in the outputs of DEBUG streams."""
+
     def __repr__(self) -> str:
         return OPT_PREFIX + self.output[1:]
 

@@ -132,7 +132,7 @@ class Layer:
         growth, opening, asking = self._growth, self._finder.opening, self._finder.asking
         ids = intern_atoms(self._facts, Atoms.of([*called, [self._finder.closed], *barred]))
         growth.delays, growth.closed = np.array(delays), ids[len(called)]
-        atoms, levels = self._view.atoms()
+        atoms, levels = self._view.atoms(0, len(self._view))
         ids = np.append(ids[len(called) + 1 :], intern_atoms(self._facts, atoms))
         levels = np.append(np.full(len(barred), -1, np.int32), levels)
         growth.screen = self._screen

@@ -52,12 +52,10 @@ class Prices:
         def price() -> None:
             nonlocal n_priced
             actions = space.actions
-            while n_priced < actions.count:
-                end = min(actions.count, n_priced + 4096)
-                rows = rows_of(Atoms(actions.words, actions.starts[n_priced : end + 1]))
+            if n_priced < (end := actions.count):
+                rows = rows_of(Atoms(actions.words, actions.starts[n_priced : end + 1]), space.budget)
                 space.costs[n_priced:end] += [self._price(row, layer, guesses) for row in rows]
                 n_priced = end
-                self._knowledge.budget.check()
 
         return price
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from stratagem.budget import Budget
 from stratagem.jit import kernel
 from stratagem.structs import Int32s
 from stratagem.task.facts import Facts, intern_rows
@@ -30,8 +31,9 @@ def gather(table: Table, ids: Int32s) -> Atoms:
     return Atoms(table.words[(firsts - starts[:-1]).repeat(lengths) + np.arange(starts[-1])], starts)
 
 
-def rows_of(atoms: Atoms) -> Iterator[list[int]]:
+def rows_of(atoms: Atoms, budget: Budget) -> Iterator[list[int]]:
     for first in range(0, len(atoms.starts) - 1, _BATCH):
+        budget.check()
         starts = atoms.starts[first : first + _BATCH + 1]
         words = atoms.words[starts[0] : starts[-1]].tolist()
         yield from [words[start:end] for start, end in pairwise((starts - starts[0]).tolist())]

@@ -14,6 +14,8 @@ from stratagem.streams.view import NEVER
 
 _MAX_ATOMS, _MAX_ATOMS_IF_RECURSIVE = 1_000_000, 4000
 """At first. Layers of streams that feed themselves explode with the level, so they are cut sooner."""
+_ATOMS_PER_SECOND = 300_000
+"""A larger layer could not be searched in the time left, and making room for it would overrun the limit."""
 
 
 class Miss(Enum):
@@ -42,7 +44,8 @@ class Searcher:
         run.count_search()
         plan: Sequence[tuple[str, ...]] | Failure = Failure.STALE
         while plan == Failure.STALE:
-            layer = self._optimist.layer(self.bound, self._max_atoms)
+            affordable = _ATOMS_PER_SECOND * (run.knowledge.budget.seconds_left + 0.2)
+            layer = self._optimist.layer(self.bound, int(min(self._max_atoms, affordable)))
             plan = self._discrete.search(layer, run.cost_bound)
         self.withheld = self.bound if layer.is_cut else layer.withheld
         self.is_hard = plan == Failure.TOO_HARD

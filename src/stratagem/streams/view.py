@@ -45,11 +45,11 @@ class View:
             self._done[level] = len(entries)
         return hidden
 
-    def atoms(self, first: int = 0) -> tuple[Atoms, Int32s]:
-        """The atoms from this one on, with their levels."""
-        starts = np.array(self._starts[first:], np.int64)
-        words = np.array(self._words[self._starts[first] :], np.int32)
-        return Atoms(words, starts - starts[0]), np.array(self._levels[first:], np.int32)
+    def atoms(self, first: int, end: int) -> tuple[Atoms, Int32s]:
+        """A range of the atoms, with their levels."""
+        starts = np.array(self._starts[first : end + 1], np.int64)
+        words = np.array(self._words[self._starts[first] : self._starts[end]], np.int32)
+        return Atoms(words, starts - starts[0]), np.array(self._levels[first:end], np.int32)
 
     def barred(self, bound: int) -> tuple[list[list[int]], int]:
         """The atoms that keep streams with fluents from being assumed, and the lowest level among them."""

@@ -21,4 +21,5 @@ def warm_up() -> None:
     init, goal = ([(name, f"lamp{at}") for at in range(_LAMPS)] for name in ("lamp", "lit"))
     problem = PDDLProblem(_DOMAIN, {}, _STREAMS, procedures, init, And(*goal))
     solve(problem, Algorithm.INCREMENTAL, planner="lmcut-astar")
+    solve(problem)
     solve(problem._replace(stream_pddl=None, init=[*init, ("match", 0)]))

@@ -34,6 +34,7 @@ _NAMES = {
     "language.object": "OPT_PREFIX DebugValue Object OptimisticObject SharedOptValue UniqueOptValue",
     "language.temporal": "DurativeAction compute_duration get_end retime_plan",
     "language.optimizer": "OptimizerOutput",
+    "language.statistics": "load_data",
     "language.exogenous": "",
     "algorithms.meta": "ALGORITHMS FOCUSED_ALGORITHMS analyze_goal create_parser solve",
     "algorithms.focused": "solve_abstract solve_adaptive solve_binding solve_focused solve_focused_original",
@@ -100,7 +101,11 @@ def _own_values() -> dict[str, Any]:
     return values | {
         "solve_abstract": values["solve_focused"],
         "solve_serialized": lambda problem, retain_facts=True, **options: values["solve"](problem, **options),
-        "solve_pddlstream_satisfaction": solvers.constraint_satisfaction,
+        "solve_pddlstream_satisfaction": lambda problem, incremental=False, **options: (
+            solvers.constraint_satisfaction(
+                problem, algorithm=Algorithm.INCREMENTAL if incremental else None, **options
+            )
+        ),
         "ALGORITHMS": [algorithm.value for algorithm in Algorithm],
         "FOCUSED_ALGORITHMS": [
             algorithm.value for algorithm in Algorithm if algorithm != Algorithm.INCREMENTAL
@@ -110,5 +115,6 @@ def _own_values() -> dict[str, Any]:
         "VISUALIZATIONS_DIR": "visualizations/",
         "get_cost_scale": lambda: scale[-1],
         "set_cost_scale": scale.append,
+        "load_data": lambda name: {},
         "reset_globals": lambda: None,
     }

@@ -55,12 +55,14 @@ class SatisfactionSolution(NamedTuple):
     facts: Certificate
 
 
-def constraint_satisfaction(problem: Sequence[Any], **options: Any) -> SatisfactionSolution:
+def constraint_satisfaction(
+    problem: Sequence[Any], costs: bool = True, **options: Any
+) -> SatisfactionSolution:
     """Find values for the variables, as the one action of a planning problem."""
     stream_pddl, stream_map, init, terms = problem
     objects, parameters = Objects(), dict[str, str]()
-    conditions, costs = [], []
-    for term in terms:
+    conditions, prices = [], []
+    for term in (term for term in terms if costs or not is_cost(term)):
         name, *args = get_function(term)
         words = [
             parameters.setdefault(arg, f"?x{len(parameters)}") if is_parameter(arg) else objects.name(arg)
@@ -68,12 +70,12 @@ def constraint_satisfaction(problem: Sequence[Any], **options: Any) -> Satisfact
         ]
         atom = f"({' '.join([name, *words])})"
         if is_cost(term):
-            costs.append(f"(increase (total-cost) {atom})")
+            prices.append(f"(increase (total-cost) {atom})")
         else:
             conditions.append(f"(not {atom})" if term[0] == NOT else atom)
     domain = f"""(define (domain satisfaction) (:constants {" ".join(objects.values)})
         (:action assign :parameters ({" ".join(parameters.values())})
-          :precondition (and {" ".join(conditions)}) :effect (and (all-assigned) {" ".join(costs)})))"""
+          :precondition (and {" ".join(conditions)}) :effect (and (all-assigned) {" ".join(prices)})))"""
     posed = PDDLProblem(domain, objects.values, stream_pddl, stream_map, init, ("all-assigned",))
     plan, cost, certificate = solve(posed, **options)
     return SatisfactionSolution(
