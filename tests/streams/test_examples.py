@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from stratagem.streams import solve
+from stratagem import streams
+from stratagem.streams import StreamInfo, solve
+from stratagem.streams.settings import Settings
 from tests.streams.samples import ALGORITHMS
 
 ROOT = Path(__file__).parents[2]
@@ -58,10 +60,29 @@ def test_the_cheapest_plan_moves_the_obstruction(example):
     assert replay(solution.plan, obstruction.BLOCKS)["b"] < 0
 
 
+def test_rebinding_alone_lowers_the_cost(example):
+    """The placements are sampled before the one search, so that only rebinding can draw others."""
+    hints = {"placement": StreamInfo(eager=True)}
+
+    def posed():
+        return example("obstruction").problem()._replace(goal=("In", "a", "far"))
+
+    options = {"stream_info": hints, "success_cost": 0, "max_iterations": 1, "search_sample_ratio": 20}
+    fixed, rebound = (solve(posed(), rebind=rebind, **options) for rebind in (False, True))
+    assert rebound.cost < rebound.improvements[0].cost == fixed.cost
+
+
 def test_the_code_in_the_docs_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/streams.md").read_text("utf-8"), re.DOTALL):
         exec(code, names)
     assert names["plan"]
-    assert names["solution"].diagnosis.unreachable
+    assert [goal.missing for goal in names["solution"].diagnosis.unreachable] == ["(jar 'honey')"]
+
+
+def test_the_reference_has_every_name_and_option():
+    page = (ROOT / "docs/streams-reference.md").read_text("utf-8")
+    assert [
+        name for name in (*streams.__all__, *vars(Settings())) if not re.search(rf"`{name}\b", page)
+    ] == []

@@ -24,7 +24,8 @@ _FACTS_PER_BATCH, _INSTANCES_PER_BATCH = 256, 10_000
 class Agenda:
     def __init__(self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream]) -> None:
         self._knowledge = knowledge
-        self._view, self._finder = View(knowledge, encoding), Finder(encoding, streams)
+        inputs = {atom.predicate for stream in streams for atom in stream.domain}
+        self._view, self._finder = View(knowledge, encoding, inputs), Finder(encoding, streams)
         self._lag = all(stream.kind != Kind.RULE for stream in streams)
         """An instance is at least so many levels above its objects."""
         self._join: Join | None = None
@@ -48,7 +49,7 @@ class Agenda:
         knowledge, heap = self._knowledge, self._heap
         while self._find(bound) or (heap and heap[0][0] <= bound):
             while heap and heap[0][0] <= bound:
-                _, _, stream, own = heappop(heap)
+                level, _, stream, own = heappop(heap)
                 if isinstance(own, Instance) or stream.outputs:
                     instance = own if isinstance(own, Instance) else knowledge.instance(stream, own)
                     if not instance.exhausted and instance.level <= bound:
@@ -56,7 +57,7 @@ class Agenda:
                     if not instance.exhausted:
                         self.adopt(instance)
                 else:
-                    knowledge.test(stream, own)
+                    knowledge.test(stream, own, level=level)
                 yield
 
     def run(self, bound: int = NEVER - 1) -> None:

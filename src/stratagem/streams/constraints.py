@@ -9,8 +9,8 @@ from stratagem.pddl.formulas import conjoin
 from stratagem.pddl.messages import unknown, wrong_arity
 from stratagem.pddl.model import EQUALS, Atom, Domain, Effect, Formula, Not, Or, Schema
 from stratagem.streams.formulas import combine
-from stratagem.streams.language import StreamError, is_parameter
-from stratagem.streams.objects import Objects, is_hashable
+from stratagem.streams.language import StreamError, check_amount, is_parameter
+from stratagem.streams.objects import Objects, describe, is_hashable
 from stratagem.streams.stream import Fact
 
 WILD = "*"
@@ -36,6 +36,9 @@ class PlanConstraints:
     max_cost: float = math.inf
     """Plans cost strictly less."""
 
+    def __post_init__(self) -> None:
+        check_amount(self.max_cost, "max_cost")
+
 
 def schema_name(name: str) -> str:
     """The user's name for a schema, which may be the copy for a step."""
@@ -57,6 +60,12 @@ def compile_constraints(
     endings = []
     for number, skeleton in enumerate(constraints.skeletons):
         actions, orders = skeleton if isinstance(skeleton, OrderedSkeleton) else _in_sequence(skeleton)
+        if not all(
+            isinstance(step, Sequence) and len(step) == 2 and type(step[0]) is str for step in actions
+        ):
+            raise StreamError(
+                f"constraints: a skeleton is a list of (name, arguments), not {describe(actions)}"
+            )
         done = [Atom(f"done {number} {step}") for step in range(len(actions))]
         if bad := [(i, j) for i, j in orders if not (0 <= i < len(done) and GOAL_INDEX <= j < len(done))]:
             raise StreamError(f"constraints: the order {bad[0]} names a step that its skeleton lacks")

@@ -26,6 +26,7 @@ from stratagem.streams.vocabulary import checked_cost
 
 _END = object()
 _ROWS_SHOWN = 6
+_SECONDS_BETWEEN_CHECKS = 1e-3
 
 
 @dataclass(slots=True)
@@ -81,6 +82,7 @@ class Knowledge:
         self.seconds = 0.0
         """Spent in the user's procedures."""
         self.has_wild_facts = False
+        self._next_check = 0.0
         self._broken_hints: set[Stream] = set()
         self._results: set[tuple[Instance, Names]] = set()
         self._add_outright(problem.init, problem.values, 0)
@@ -103,15 +105,15 @@ class Knowledge:
                 self.in_state[stream, fluents].append(instance)
         return instance
 
-    def test(self, stream: Stream, inputs: Names, fluents: Fluents = NO_FLUENTS) -> bool:
-        """The outcome of a stream without outputs. It is called the first time only."""
+    def test(self, stream: Stream, inputs: Names, fluents: Fluents = NO_FLUENTS, level: int = 0) -> bool:
+        """The outcome of a stream without outputs, called the first time only. The `level` may be known."""
         if stream.fluents:
             instance = self.instance(stream, inputs, fluents)
             if not instance.calls:
                 self.advance(instance)
             return bool(instance.results)
         if (verdict := self.verdicts.get((stream, inputs))) is None:
-            instance = Instance(stream, inputs, fluents, self.first_level(stream, inputs))
+            instance = Instance(stream, inputs, fluents, level or self.first_level(stream, inputs))
             verdict = self.verdicts[stream, inputs] = bool(self.advance(instance))
             if not verdict:
                 self._refute(stream, inputs)
@@ -141,6 +143,8 @@ class Knowledge:
             self.tallies[stream].calls -= instance.calls > 1  # learning of the end is no failure
             return []
         wild = isinstance(item, WildOutput)
+        if type(item) is list and not item and not self._verbose:
+            return []
         known, tally, first = len(self.origins), self.tallies[stream], len(instance.results)
         rows = self._outputs(instance, item.values if wild else item)
         for outputs in rows:
@@ -198,8 +202,11 @@ class Knowledge:
             self.seconds += perf_counter() - start
 
     def _run(self, stream: Stream, inputs: Names, procedure: Callable[..., Any], *arguments: Any) -> Any:
-        self.budget.check()
         tally, start = self.tallies[stream], perf_counter()
+        if start > self._next_check:
+            self.budget.check()
+            start = perf_counter()
+            self._next_check = start + _SECONDS_BETWEEN_CHECKS
         try:
             return procedure(*arguments)
         except Exception as error:

@@ -1,6 +1,7 @@
 """What a user writes and gets back: the problem record, facts, formulas as nested tuples, and plan steps."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 from stratagem.errors import InputError
@@ -107,3 +108,8 @@ def is_parameter(value: Any) -> bool:
 
 def is_plan(plan: Any) -> bool:
     return plan is not None and plan is not False
+
+
+def check_amount(value: Any, name: str) -> None:
+    if not (isinstance(value, Real) and float(value) >= 0):
+        raise StreamError(f"{name} must be a number that is not negative, but is {value!r}")

@@ -41,7 +41,7 @@ class Optimist:
 
     def __init__(self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream]) -> None:
         self.knowledge, self.encoding, self._streams = knowledge, encoding, streams
-        self.view = View(knowledge, encoding)
+        self.view = View(knowledge, encoding, encoding.predicate_ids)
         self._room = 256
         self._is_small = True
         self._compile(None)

@@ -14,7 +14,7 @@ from stratagem.streams.declarations import Declaration, Kind, read_declarations
 from stratagem.streams.exogenous import compile_exogenous
 from stratagem.streams.formulas import bind, conditions_of, fluents_of, inline_derived, numbered, variables
 from stratagem.streams.hints import FunctionInfo, Info, Placeholder, PredicateInfo, StreamInfo
-from stratagem.streams.language import PDDLProblem, StreamError, StreamWarning
+from stratagem.streams.language import PDDLProblem, StreamError, StreamWarning, check_amount
 from stratagem.streams.objects import describe
 from stratagem.streams.procedures import (
     DEBUG,
@@ -67,14 +67,18 @@ def load_problem(
     texts: list[Any] = [] if text is None else list(text) if isinstance(text, list | tuple) else [text]
     if not all(isinstance(text, str) for text in (problem.domain_pddl, *texts)):
         raise StreamError("domain_pddl and stream_pddl must be PDDL text, not paths")
+    constants, procedures = problem.constant_map or {}, problem.stream_map or {}
+    _check_names(constants, "constant_map")
+    _check_names({} if isinstance(procedures, str) else procedures, "stream_map")
+    _check_names(stream_info, "stream_info")
     parsed = parse_domain(problem.domain_pddl, lenient=True, poll=poll)
-    vocabulary = Vocabulary(parsed, problem.constant_map or {})
+    vocabulary = Vocabulary(parsed, constants)
     domain = vocabulary.plain_domain()
     if unit_costs:
         domain = replace(domain, schemas=tuple(replace(schema, costs=(1.0,)) for schema in domain.schemas))
     hints = {name.lower(): info for name, info in stream_info.items()}
     streams = [
-        _stream(declaration, problem.stream_map, hints.get(declaration.name), vocabulary)
+        _stream(declaration, procedures, hints.get(declaration.name), vocabulary)
         for declaration in read_declarations(texts, parsed.types, vocabulary.constants, poll)
         if not (unit_costs and declaration.kind == Kind.FUNCTION)
     ]
@@ -101,6 +105,11 @@ def load_problem(
     )
 
 
+def _check_names(given: Any, field: str) -> None:
+    if not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
+        raise StreamError(f"{field} must be a dict whose keys are names, but is {describe(given)}")
+
+
 def _stream(declared: Declaration, procedures: Any, info: Info | None, vocabulary: Vocabulary) -> Stream:
     place = f"{declared.kind} {quote(declared.name)}"
 
@@ -114,6 +123,8 @@ def _stream(declared: Declaration, procedures: Any, info: Info | None, vocabular
     default = {Kind.FUNCTION: FunctionInfo, Kind.PREDICATE: PredicateInfo}.get(declared.kind, StreamInfo)
     if not isinstance(info, Info | None):
         raise StreamError(f"stream_info for {place} is {describe(info)}, not a {default.__name__}")
+    for hint in ("p_success", "overhead"):
+        check_amount(getattr(info, hint, None) or 0, f"stream_info for {place}: {hint}")
     return Stream(
         declared.kind,
         declared.name,
@@ -132,7 +143,7 @@ def _procedure(declared: Declaration, procedures: Any, place: str) -> Function:
         return from_test(universe_test)
     procedure = procedures
     if not isinstance(procedures, str):
-        named = {name.lower(): own for name, own in (procedures or {}).items()}
+        named = {name.lower(): own for name, own in procedures.items()}
         if declared.name not in named:
             nearest = unknown("key", declared.name, named).partition(";")[2]
             raise StreamError(f"stream_map has no procedure for the {place}{nearest and ';'}{nearest}")

@@ -4,8 +4,10 @@ import warnings
 from collections.abc import Mapping
 
 from stratagem import clock
+from stratagem.pddl.messages import unknown
 from stratagem.search.result import Status
 from stratagem.streams.check import Checked, Checker
+from stratagem.streams.constraints import schema_name
 from stratagem.streams.encoding import Encoding
 from stratagem.streams.knowledge import Knowledge
 from stratagem.streams.language import StreamWarning
@@ -28,6 +30,9 @@ class Run:
         self.encoding = Encoding(self.problem, knowledge.budget.check)
         self.tracer = Tracer(knowledge, self.encoding)
         self.replan_actions = {name.lower() for name in settings.replan_actions}
+        actions = {schema_name(schema.name) for schema in self.problem.domain.schemas}
+        for name in sorted(self.replan_actions - actions if settings.constraints.skeletons is None else ()):
+            warnings.warn(f"replan_actions: {unknown('action', name, actions)}", StreamWarning, stacklevel=1)
         self.best: Checked | None = None
         self.cost_bound = settings.constraints.max_cost
         self.improvements: list[Improvement] = []

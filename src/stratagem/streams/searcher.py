@@ -14,6 +14,8 @@ from stratagem.streams.view import NEVER
 
 _MAX_ATOMS, _MAX_ATOMS_IF_RECURSIVE = 1_000_000, 4000
 """At first. Layers of streams that feed themselves explode with the level, so they are cut sooner."""
+_LONGEST_STRIDE = 10_000
+"""In levels, each of which takes room in a layer."""
 _ATOMS_PER_SECOND = 300_000
 """A larger layer could not be searched in the time left, and making room for it would overrun the limit."""
 
@@ -30,7 +32,8 @@ class Searcher:
         self._run, settings = run, run.settings
         depth, is_recursive = _shape(streams)
         depth = min(depth, 1) if is_recursive else depth
-        self.bound = int(min(max(settings.initial_complexity, depth * starts_deep), settings.max_complexity))
+        first = max(min(settings.initial_complexity, _LONGEST_STRIDE), depth * starts_deep)
+        self.bound = int(min(first, settings.max_complexity))
         self._optimist = Optimist(run.knowledge, run.encoding, streams)
         self._discrete = Discrete(self._optimist, run.settings.wants_optimal_search)
         self._max_atoms = _MAX_ATOMS_IF_RECURSIVE if is_recursive else _MAX_ATOMS
@@ -65,7 +68,7 @@ class Searcher:
         if level < NEVER and level > self.bound:
             if level > settings.max_complexity:
                 return False
-            step = max(int(settings.complexity_step), self.bound // 16)
+            step = max(int(min(settings.complexity_step, _LONGEST_STRIDE)), self.bound // 16)
             self.bound = int(min(max(level, self.bound + step), settings.max_complexity))
         return True
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from numbers import Real
 from typing import Any
 
 from stratagem.pddl.messages import unknown
 from stratagem.streams.constraints import PlanConstraints
 from stratagem.streams.hints import Info
-from stratagem.streams.language import StreamError
+from stratagem.streams.language import StreamError, check_amount
+from stratagem.streams.objects import describe
 
 _WITHOUT_EFFECT = (
     *("max_planner_time", "unit_efforts", "effort_weight", "max_effort", "max_skeletons", "max_failures"),
@@ -18,6 +18,11 @@ _WITHOUT_EFFECT = (
 )
 """These tune parts of the original PDDLStream that have no counterpart here."""
 _OPTIMAL_PLANNERS = ("dijkstra", "max-astar", "lmcut-astar")
+_FORMS: dict[str, tuple[type, str]] = {
+    "constraints": (PlanConstraints, "a PlanConstraints"),
+    "stream_info": (Mapping, "a dict from names to hints"),
+    "replan_actions": (Collection, "a collection of names"),
+}
 
 
 class Algorithm(StrEnum):
@@ -60,10 +65,12 @@ class Settings:
         for name, value in given.items():
             if name not in kinds:
                 raise StreamError(unknown("option", name, [*kinds, *_WITHOUT_EFFECT]))
-            if kinds[name] in (int, float) and value is not None and not _is_amount(value):
-                raise StreamError(f"{name} must be a number that is not negative, but is {value!r}")
+            if kinds[name] in (int, float) and value is not None:
+                check_amount(value, name)
+            if name in _FORMS and value is not None and not _has_form(value, name):
+                raise StreamError(f"{name} must be {_FORMS[name][1]}, but is {describe(value)}")
         return cls(**{name: value for name, value in given.items() if value is not None})
 
 
-def _is_amount(value: Any) -> bool:
-    return isinstance(value, Real) and float(value) >= 0
+def _has_form(value: Any, name: str) -> bool:
+    return isinstance(value, _FORMS[name][0]) and not isinstance(value, str)

@@ -18,8 +18,10 @@ NEVER = 1 << 28
 
 
 class View:
-    def __init__(self, knowledge: Knowledge, encoding: Encoding) -> None:
+    def __init__(self, knowledge: Knowledge, encoding: Encoding, predicates: Iterable[str]) -> None:
+        """It has the facts of these predicates only."""
         self.knowledge, self.encoding = knowledge, encoding
+        self._predicates = {name: encoding.predicate_ids[name] for name in predicates}
         self.names = list(encoding.task.objects)
         self.ids = {name: at for at, name in enumerate(self.names)}
         self.instances: list[Instance] = []
@@ -73,7 +75,7 @@ class View:
                 self._number(entry.inputs)
             elif isinstance(entry, Call):
                 self._take_result(entry)
-            else:
+            elif entry[0] in self._predicates:
                 self._append(entry, levels.get(entry, BEFORE_ALL))
                 if entry[0] in state_bound:
                     origin = self.knowledge.origins[entry]
@@ -97,7 +99,7 @@ class View:
         return self._keys[fluents]
 
     def _append(self, fact: Fact, level: int) -> None:
-        if (predicate := self.encoding.predicate_ids.get(fact[0])) is not None:
+        if (predicate := self._predicates.get(fact[0])) is not None:
             self._words.append(predicate)
             self._words.extend(self._number(fact[1:]))
             self._starts.append(len(self._words))

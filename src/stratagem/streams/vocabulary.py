@@ -87,6 +87,8 @@ class Vocabulary:
 
     def read_facts(self, given: Iterable[Any], place: str) -> tuple[list[Fact], dict[Fact, float]]:
         """The facts, and the values of functions, in a list such as `init`."""
+        if not isinstance(given, Iterable):
+            raise StreamError(f"{place}: expected a list of facts, found {describe(given)}")
         facts, values = [], {}
         for fact in given:
             head = _head(fact, place)
