@@ -1,6 +1,7 @@
 import copy
 import pickle
 import random
+import time
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import stratagem
 from stratagem import InputError, plan
 from stratagem.api.blocks import stacking_domain, stacking_problem
+from stratagem.network.guide import Guide
 
 DOMAIN = stacking_domain()
 PROBLEM = stacking_problem(6, random.Random(3))
@@ -24,6 +26,22 @@ def test_each_search_gives_a_valid_plan_with_a_model(stacking_model, search):
 def test_auto_recovers_from_a_useless_model(stacking_model, factor):
     useless = replace(stacking_model, parameters=factor * stacking_model.parameters)
     assert plan(DOMAIN, PROBLEM, useless).status == "solved"
+
+
+def test_a_slow_policy_does_not_hold_up_classical_search(stacking_model, monkeypatch):
+    calls, guide = [], Guide.__call__
+
+    def slowly(self, search):
+        calls.append(search.commit)
+        guide(self, search)
+        time.sleep(0.01)
+
+    monkeypatch.setattr(Guide, "__call__", slowly)
+    monkeypatch.setattr("stratagem.search.planner._POLICY_ALONE", 1)
+    monkeypatch.setattr("stratagem.search.planner._POLICY_HORIZON", 1)
+    result = plan(DOMAIN, stacking_problem(20, random.Random(0)), stacking_model)
+    assert 0 < sum(calls) < len(result.plan)
+    assert plan(DOMAIN, stratagem.revise_problem(PROBLEM, goal="(idle)"), stacking_model).plan == []
 
 
 def test_a_stuck_policy_proves_nothing(stacking_model):

@@ -45,6 +45,8 @@ _FIRST_TRY = 0.02 * _SECOND
 _QUICK_PRUNING, _FULL_PRUNING = 0.05 * _SECOND, 2 * _SECOND
 _HEAD_START = 0.15 * _SECOND
 """The careful search has this lead over the hasty one, whose plans are longer."""
+_POLICY_ALONE, _POLICY_HORIZON = _SECOND, 30 * _SECOND
+"""After the first, a policy runs alone only while its pace would bring it to the goal within the second."""
 _ANYTIME_WEIGHTS = (5, 3, 2, 1.5)
 _PROVER_SHARE = 0.25
 _LONGEST_TURN = 512
@@ -66,6 +68,8 @@ class _Runner:
     spent: float = 0.0
     """Its work so far, divided by its share. The runner that has the least goes next."""
     has_won: bool = False
+    patience: int | None = None
+    """For a policy, which proves nothing. Once it is stuck, `spent` is infinite."""
 
 
 @dataclass
@@ -107,10 +111,11 @@ class Planner:
 
     def _first_plan(self) -> list[int]:
         algorithm, space = self.options.search, self._space
+        guided = []
         if self.guide and algorithm in (Algorithm.AUTO, Algorithm.POLICY):
-            policy = self._guided(POLICY)
-            if self._advance(policy, patience=policy_patience(self.task)) == Outcome.SOLVED:
-                return policy.plan()
+            guided = [_Runner(self._guided(POLICY), patience=policy_patience(self.task))]
+            if (plan := self._follow_policy(guided[0])) is not None:
+                return plan
             if algorithm == Algorithm.POLICY:
                 raise _NoPlanError(Status.GAVE_UP, "the policy got stuck")
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
@@ -120,8 +125,7 @@ class Planner:
         if users := self.heuristic:
             return self._finish([_Runner(self._plain_search(lambda state: users(State(space, state))))])
 
-        guided = []
-        if self.guide and algorithm == Algorithm.AUTO:
+        if guided and guided[0].spent == math.inf:
             guided = [_Runner(self._guided(weighted_astar(self.options.weight)))]
             if (plan := self._race(guided, _SECOND)) is not None:
                 return plan
@@ -137,6 +141,23 @@ class Planner:
         except _SolvedError as solved:
             return solved.args[0]
         return self._search_ground(ground, guided) if ground else self._finish(lifted)
+
+    def _follow_policy(self, policy: _Runner) -> list[int] | None:
+        """A slow policy is left unfinished, so that it can take turns with other searches."""
+        if self.options.search == Algorithm.POLICY:
+            return self._race([policy], math.inf)
+        if self._advance(policy.search, 0) == Outcome.SOLVED:  # this scores the initial state
+            return []
+        first, allowed = policy.search.best_values.tolist(), _POLICY_ALONE
+        while policy.spent < allowed:
+            if (plan := self._race([policy], allowed - policy.spent)) is not None:
+                return plan
+            values = zip(first, policy.search.best_values.tolist(), strict=True)
+            done = max((1 - max(best, 0) / start for start, best in values if start > 0), default=0)
+            allowed = done * _POLICY_HORIZON
+        if policy.spent < math.inf:
+            policy.spent = 0
+        return None
 
     def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
         assert self.guide
@@ -239,16 +260,19 @@ class Planner:
         return plan
 
     def _race(self, runners: Sequence[_Runner], work: float) -> list[int] | None:
-        """Let complete searches take turns, until one ends or they have done so much work."""
+        """Let searches take turns, until one ends or they have done so much work."""
         now = self._clock()
         end = now + work
-        while now < end:
-            runner = min(runners, key=lambda runner: runner.spent)
-            outcome = self._advance(runner.search, min(4 + runner.search.expansions // 8, _LONGEST_TURN))
+        while now < end and (runner := min(runners, key=lambda runner: runner.spent)).spent < math.inf:
+            search, patience = runner.search, runner.patience
+            outcome = self._advance(search, min(4 + search.expansions // 8, _LONGEST_TURN), patience)
             if outcome == Outcome.SOLVED:
                 runner.has_won = True
-                return runner.search.plan()
-            if outcome == Outcome.EXHAUSTED:
+                return search.plan()
+            if patience:
+                if outcome == Outcome.EXHAUSTED or search.expansions >= search.last_progress + patience:
+                    runner.spent = math.inf
+            elif outcome == Outcome.EXHAUSTED:
                 raise _NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
             before, now = now, self._clock()
             runner.spent += (now - before) / runner.share
