@@ -24,6 +24,8 @@ class Settings:
     global_max: bool = True
     readout: Literal["dueling", "pooled"] = "dueling"
     unary_features: bool = True
+    initial_cost: float = 0.0
+    """What a pooled readout estimates at first. From above, achieved costs pull good edges ahead at once."""
 
     # Episodes
     search_weight: float = 2.0
@@ -154,28 +156,29 @@ RECIPES = {
         global_max=False,
         readout="pooled",
         unary_features=False,
-        episode_expansions=600,
+        initial_cost=30.0,
+        episode_expansions=100,
         episode_doublings=0,
         classical_expansions=0,
         back_off=False,
         variation_share=0.0,
         unsolved_weight=1.0,
-        solved_weight=2.0,
+        satisficed_weight=16.0,
         lookahead=0,
         huber=math.inf,
         ranking_weight=0.0,
         replay_batch=256,
         plan_batch=0,
         replay_size=40 * 256,
-        expansions_per_update=32.0,
+        expansions_per_update=8.0,
         target_period=10 * 40,
         learning_rate=1e-4,
         readout_rate=10.0,
         max_gradient_norm=math.inf,
         average_decay=0.0,
         validation_share=0.3,
-        validation_period=100,
-        patience=60,
+        validation_period=400,
+        patience=15,
         halvings=0,
     ),
 }

@@ -20,7 +20,9 @@ def fresh_model(domain: Domain, settings: Settings, cost_scale: float, seed: int
         architecture = Architecture(vocabulary.arities, vocabulary.n_features, **shape)
     except ValueError as error:
         raise InputError(f"the setting {error}") from None
-    parameters = Layout(architecture).initial_parameters(np.random.default_rng(seed))
+    layout = Layout(architecture)
+    parameters = layout.initial_parameters(np.random.default_rng(seed))
+    layout.named(parameters)["readout.action.output_bias"][0, 0] += settings.initial_cost
     return Model(vocabulary, architecture, parameters, settings.to_json())
 
 
