@@ -50,7 +50,7 @@ def main():
     transitions = [Transition(graph, 0, 1.0, graphs[index]) for index, graph in enumerate(graphs[1:])]
     print(f"| Width | Layers | Batch | Compiled, 4 threads, ms | {device}, ms | Ratio |\n{'|--:' * 6}|")
     for width, layers, size in SHAPES:
-        settings = Settings(width=width, hidden=2 * width, layers=layers)
+        settings = Settings(width=width, hidden=2 * width, layers=layers, target_period=1)
         model = fresh_model(stacking_domain(), settings, 1.0, 0)
         compiled, other = (
             milliseconds(Learner(network, model.parameters, settings), transitions[:size])

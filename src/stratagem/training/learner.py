@@ -39,6 +39,9 @@ class Learner:
         self.rate = settings.learning_rate
         self.dead_end_cost = settings.dead_end_cost
         self.updates = 0
+        self._scored_by = self.target_parameters
+        self._scored: dict[int, tuple[float, Graph]] = {}
+        """By the graph's id, which no other can get while the graph is kept here."""
         self._rate_scales = np.ones_like(self.parameters)
         for name, scales in network.named(self._rate_scales).items():
             if name.startswith("readout"):
@@ -51,13 +54,20 @@ class Learner:
         is_open = np.array([graph is not None and graph.n_actions > 0 for graph in successors])
         remaining = np.array([0.0 if graph is None else self.dead_end_cost for graph in successors])
         graphs = [graph for graph in successors if graph is not None and graph.n_actions > 0]
-        if graphs:
-            values = self._network.forward(self.target_parameters, graphs, record=False)[1]
-            remaining[is_open] = values[:, 0].clip(0, self.dead_end_cost)
+        remaining[is_open] = self._target_values(graphs).clip(0, self.dead_end_cost)
         targets = remaining + [transition.cost for transition in transitions]
         if self._settings.plan_bounds:
             return np.minimum(targets, [transition.achieved for transition in transitions])
         return targets
+
+    def _target_values(self, graphs: Sequence[Graph]) -> Float32s:
+        """Each graph is scored once for each target network."""
+        if self._scored_by is not self.target_parameters:
+            self._scored_by, self._scored = self.target_parameters, {}
+        if new := list({id(graph): graph for graph in graphs if id(graph) not in self._scored}.values()):
+            values = self._network.forward(self.target_parameters, new, record=False)[1][:, 0].tolist()
+            self._scored |= {id(graph): (value, graph) for graph, value in zip(new, values, strict=True)}
+        return np.array([self._scored[id(graph)][0] for graph in graphs], np.float32)
 
     def update(self, replayed: Sequence[Transition], planned: Sequence[Transition]) -> float:
         """One step: regress on all transitions, and rank the `planned`. Returns the loss."""
