@@ -5,8 +5,8 @@
 ORIGINAL is a built checkout of caelan/pddlstream, and DEMO_PDDL_PY is pyrobosim's examples/demo_pddl.py.
 Both sides run the same unchanged programs, each in a process of its own with no display. The figure is the
 CPU time of the call to the solver, its subprocesses included, less the time in the user's procedures: the
-median of seven seeds after one run to warm up, or of fewer once a third of the limit is used.
-A program that would improve its plan stops at the first.
+median of seven seeds after one run to warm up. The original stops once it has used a third of the limit, and
+Stratagem then runs the same seeds. A program that would improve its plan stops at the first.
 With --whole, each program instead runs once to its end, as it is.
 """
 
@@ -45,7 +45,6 @@ SOLVERS = {
     "search": ["solve_from_pddl"],
     "satisfaction": ["constraint_satisfaction"],
 }
-SEEDS = 7
 
 
 class Stop(BaseException):
@@ -158,7 +157,7 @@ def work(arguments):
         warm_up()
     meter, error = Meter(arguments.limit, arguments.whole), None
     with open(os.devnull, "w") as quiet, contextlib.redirect_stdout(quiet):  # noqa: PTH123
-        for seed in range(1 if arguments.whole else 1 + SEEDS):
+        for seed in [0] if arguments.whole else [0, *range(arguments.seeds)]:
             random.seed(seed)
             np.random.seed(seed)
             try:
@@ -167,18 +166,19 @@ def work(arguments):
                 pass
             except Exception as failure:
                 error = f"{type(failure).__name__}: {failure}"[:100]
-            if error or sum(run["total"] for run in meter.runs) > arguments.limit / 3:
+            spent = sum(run["total"] for run in meter.runs)
+            if error or spent > arguments.limit / (3 if arguments.side == "original" else 1.1):
                 break
     runs = meter.runs[1:] or meter.runs
     result = {key: statistics.median(run[key] for run in runs) for key in ("total", "own") if runs}
-    result |= {"solved": bool(runs) and all(run["solved"] for run in runs), "error": error}
+    result |= {"solved": bool(runs) and all(run["solved"] for run in runs), "error": error, "seeds": len(runs)}
     result |= {"cost": runs and runs[-1]["cost"], "slowest": max((run["total"] for run in runs), default=0)}
     print(json.dumps(result | {"mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}))
 
 
-def measure(name, side):
+def measure(name, side, seeds):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, __file__, *sys.argv[1:], "--worker", name, "--side", side]
+        command = [sys.executable, __file__, *sys.argv[1:], "--worker", name, "--side", side, "--seeds", str(seeds)]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         return {"solved": False, "error": done.stderr.strip().rpartition("\n")[2][:100]}
@@ -202,6 +202,7 @@ def main():
     )
     parser.add_argument("--side", choices=["stratagem", "original"])
     parser.add_argument("--limit", type=float, default=30, help="CPU seconds for one solve")
+    parser.add_argument("--seeds", type=int, default=7)
     parser.add_argument("--whole", action="store_true")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -211,10 +212,9 @@ def main():
     ratios, solved_by_both = {}, []
     for name in EXAMPLES.split() + (DEMOS.split() if arguments.demo else []):
         if any(word in name for word in arguments.only):
-            results = [
-                measure(name, side)
-                for side in ([arguments.side] if arguments.side else ["stratagem", "original"])
-            ]
+            results = [measure(name, arguments.side or "original", arguments.seeds)]
+            if not arguments.side:
+                results.insert(0, measure(name, "stratagem", results[0].get("seeds") or arguments.seeds))
             # A side that ran out of time counts with the time that it used. One that crashed does not.
             ran = len(results) == 2 and all("own" in r and (r["solved"] or not r["error"]) for r in results)
             if ran and any(result["solved"] for result in results):
