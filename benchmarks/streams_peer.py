@@ -5,7 +5,7 @@
 ORIGINAL is a built checkout of caelan/pddlstream, and DEMO_PDDL_PY is pyrobosim's examples/demo_pddl.py.
 Both sides run the same unchanged programs, each in a process of its own with no display. The figure is the
 CPU time of the call to the solver, its subprocesses included, less the time in the user's procedures: the
-median of seven seeds after one run to warm up. The original stops once it has used a third of the limit, and
+median of seven seeds after one run to warm up. The original stops once it has used 8 s or has failed, and
 Stratagem then runs the same seeds. A program that would improve its plan stops at the first.
 With --whole, each program instead runs once to its end, as it is.
 """
@@ -45,6 +45,7 @@ SOLVERS = {
     "search": ["solve_from_pddl"],
     "satisfaction": ["constraint_satisfaction"],
 }
+PATIENCE = 8
 
 
 class Stop(BaseException):
@@ -166,19 +167,33 @@ def work(arguments):
                 pass
             except Exception as failure:
                 error = f"{type(failure).__name__}: {failure}"[:100]
-            spent = sum(run["total"] for run in meter.runs)
-            if error or spent > arguments.limit / (3 if arguments.side == "original" else 1.1):
+            is_slow = arguments.side == "original" and sum(run["total"] for run in meter.runs) > PATIENCE
+            if error or is_slow or not all(run["solved"] for run in meter.runs):
                 break
     runs = meter.runs[1:] or meter.runs
     result = {key: statistics.median(run[key] for run in runs) for key in ("total", "own") if runs}
-    result |= {"solved": bool(runs) and all(run["solved"] for run in runs), "error": error, "seeds": len(runs)}
+    result |= {
+        "solved": bool(runs) and all(run["solved"] for run in runs),
+        "error": error,
+        "seeds": len(runs),
+    }
     result |= {"cost": runs and runs[-1]["cost"], "slowest": max((run["total"] for run in runs), default=0)}
     print(json.dumps(result | {"mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}))
 
 
 def measure(name, side, seeds):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, __file__, *sys.argv[1:], "--worker", name, "--side", side, "--seeds", str(seeds)]
+        command = [
+            sys.executable,
+            __file__,
+            *sys.argv[1:],
+            "--worker",
+            name,
+            "--side",
+            side,
+            "--seeds",
+            str(seeds),
+        ]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         return {"solved": False, "error": done.stderr.strip().rpartition("\n")[2][:100]}
@@ -201,7 +216,7 @@ def main():
         "--only", nargs="+", default=[""], help="programs whose names have any of these words"
     )
     parser.add_argument("--side", choices=["stratagem", "original"])
-    parser.add_argument("--limit", type=float, default=30, help="CPU seconds for one solve")
+    parser.add_argument("--limit", type=float, default=60, help="CPU seconds for one solve")
     parser.add_argument("--seeds", type=int, default=7)
     parser.add_argument("--whole", action="store_true")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
