@@ -27,7 +27,7 @@ def with_streams(text):
         ),
         (good_number(bool, 5), "the stream 'numbers' is 5, which cannot be called"),
         (good_number(bool, from_fn(lambda: (1, 2))), "numbers() gave 2 outputs, but declares 1"),
-        (good_number(bool, from_fn(lambda: np.zeros(1))), "numbers() gave array([0.]), not a tuple of 1"),
+        (good_number(bool, from_fn(lambda: np.zeros(1))), "numbers() gave array([0.0]), not a tuple of 1"),
         (good_number(bool, lambda: 1), "wrap the procedure in from_gen_fn"),
         (
             PRICED._replace(stream_map={"price": lambda x: -1}),

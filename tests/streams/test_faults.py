@@ -136,7 +136,7 @@ def test_a_typo_in_init_gets_a_warning_and_a_diagnosis():
 def test_a_goal_about_the_copy_of_an_array_is_explained():
     actions = "(:action go :parameters (?p) :precondition (place ?p) :effect (at ?p))"
     solution = solve(problem(actions, init=[("place", np.ones(2))], goal=("at", np.ones(2))))
-    assert solution.diagnosis.unreachable[0].missing == "(place array([1., 1.]))"
+    assert solution.diagnosis.unreachable[0].missing == "(place array([1.0, 1.0]))"
 
 
 @each_algorithm

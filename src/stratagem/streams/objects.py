@@ -31,7 +31,7 @@ class Objects:
         return tuple(map(self.values.__getitem__, names))
 
     def show(self, names: Sequence[str]) -> str:
-        """Each value is described once, because an array takes longer to print than most calls take."""
+        """Each value is described once."""
         self._shown.update((name, describe(self.values[name])) for name in names if name not in self._shown)
         return f"({', '.join(map(self._shown.__getitem__, names))})"
 
@@ -44,12 +44,21 @@ def is_hashable(value: Any) -> bool:
     return True
 
 
+class _Printer(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxother = self.maxstring = 60
+        self.maxtuple = self.maxlist = 12
+
+    def repr_ndarray(self, array: Any, level: int) -> str:
+        """NumPy's own printing takes longer than most calls of a stream."""
+        is_small = array.size <= self.maxlist
+        return f"array({self.repr1(array.tolist(), level)})" if is_small else self.repr_instance(array, level)
+
+
 def describe(value: Any) -> str:
     """A short form of any value, on one line, for messages."""
-    printer = reprlib.Repr()
-    printer.maxother = printer.maxstring = 60
-    printer.maxtuple = 12
-    return shorten(" ".join(printer.repr(value).split()))
+    return shorten(" ".join(_Printer().repr(value).split()))
 
 
 def describe_call(name: str, values: Iterable[Any]) -> str:

@@ -26,7 +26,7 @@ _ROUNDS_SPARING_LEAVES = 200
 _SHARE_OF_INCREMENTAL = 0.15
 _PRICE_OF_BLIND_CALLS = 3
 """Incremental's calls count so many times more against its share, because few of them serve a plan."""
-_USUAL_SEARCH = 0.01
+_USUAL_MISS, _USUAL_FIND = 0.01, 0.05
 """In seconds. A search far longer than the last, as when kernels load, earns the others no more."""
 _CHEAP_TEST = 1e-3
 """In seconds. Adaptive makes such a test eager once it has spoilt a plan."""
@@ -52,9 +52,8 @@ class Optimistic:
             self._call_eager()
             start = clock.now()
             found = searcher.search()
-            seconds = min(
-                clock.now() - start, 4 * seconds + _USUAL_SEARCH * (1 if isinstance(found, Miss) else 5)
-            )
+            usual = _USUAL_MISS if isinstance(found, Miss) else _USUAL_FIND
+            seconds = min(clock.now() - start, 4 * seconds + usual)
             in_vain += seconds if isinstance(found, Miss) and not run.best else 0
             if not (isinstance(found, Retracing) and self._process(found)) and not searcher.raise_bound():
                 raise Finished(Status.GAVE_UP, f"no plan is found up to level {run.settings.max_complexity}")
@@ -70,7 +69,7 @@ class Optimistic:
             ratio = max(run.settings.search_sample_ratio, 0.25)
             self._queue.work(seconds * ratio * (1 + 3 * self._queue.hope))
             allowance = _SHARE_OF_INCREMENTAL * (clock.now() - run.start) + in_vain - self._charged
-            if allowance > 0 and (attempt >= _ROUNDS_ALONE or in_vain > 2 * _USUAL_SEARCH):
+            if allowance > 0 and (attempt >= _ROUNDS_ALONE or in_vain > 2 * _USUAL_MISS):
                 self._step_incremental(clock.now() + allowance, _PRICE_OF_BLIND_CALLS)
 
     def _process(self, found: Retracing) -> bool:
