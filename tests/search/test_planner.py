@@ -82,6 +82,15 @@ def test_anytime_search_ends_without_visiting_every_cheaper_state():
     assert found[-1:] == costs(problem, search="optimal")[0] and planner.expansions < 300_000
 
 
+def test_optimal_search_crosses_a_plateau_of_free_actions():
+    atoms = " ".join(f"(on{i})" for i in range(30))
+    switches = " ".join(f"(:action switch{i} :effect (on{i}))" for i in range(30))
+    pay = f"(:action pay :precondition (and {atoms}) :effect (and (paid) (increase (total-cost) 1)))"
+    domain = parse_domain(f"(define (domain d) (:predicates {atoms} (paid)) {switches} {pay})")
+    text = "(define (problem p) (:domain d) (:init) (:goal (paid)) (:metric minimize (total-cost)))"
+    assert costs(parse_problem(text, domain), search="optimal", max_expansions=2000)[0] == [1]
+
+
 def test_a_run_repeats_exactly():
     problem = stacking_problem(30, random.Random(1))
     (first, one), (second, other) = costs(problem), costs(problem)

@@ -309,7 +309,8 @@ def _queue_edges(search: Search) -> None:
                     row = search.queues[queue]
                     if row[_VALUE] == PER_EDGE and (wanted or not row[_PREFERRED_ONLY]):
                         key = row[_G_WEIGHT] * g + row[_H_WEIGHT] * estimate
-                        push(frontier, queue, key, estimate, state, end - 1, end)
+                        tie = estimate + (values[int(row[_TIE])] if row[_TIE] >= 0 else 0.0)
+                        push(frontier, queue, key, tie, state, end - 1, end)
     for queue in range(len(search.queues)):
         row = search.queues[queue]
         end = middle if row[_PREFERRED_ONLY] else frontier.n_edges

@@ -15,6 +15,11 @@ from stratagem.search.symmetry import Symmetry, drop_symmetric_edges
 from stratagem.structs import Int32s, Struct, reserve
 from stratagem.task.table import ABSENT
 
+_BOUND, _AGE = range(2)
+_TICK = 1e-9
+"""Ties on the estimate go to the newest state, which crosses plateaus of free actions depth first (Asai and
+Fukunaga, 2016)."""
+
 
 class _Bounds(Struct):
     cuts: Cuts
@@ -25,7 +30,7 @@ class _Bounds(Struct):
 
 def optimal_search(ground: Ground) -> Search:
     bounds = _Bounds(cuts=Cuts(ground), symmetry=Symmetry(ground))
-    strategy = Strategy((Queue(g_weight=1),), n_values=1, reopen=True)
+    strategy = Strategy((Queue(tie=_AGE, g_weight=1),), n_values=2, reopen=True)
     return Search(ground.space, strategy, [lambda search: _bound(bounds, search)], ground)
 
 
@@ -34,14 +39,15 @@ def _bound(bounds: _Bounds, search: Search) -> None:
     cuts, state = bounds.cuts, search.state
     ground, parent = cuts.ground, search.parents[state]
     if is_doomed(ground):
-        search.values[0] = np.inf
+        search.values[_BOUND] = np.inf
         return
     record = arrival = ABSENT
     if parent != ABSENT:
         record, arrival = bounds.records[parent], ground.operators[search.arrivals[state]]
     reserve(bounds, "records", state + 1)
     bounds.records[state] = cuts.n_records
-    search.values[0] = total = sum_cuts(cuts, record, arrival)
+    search.values[_BOUND] = total = sum_cuts(cuts, record, arrival)
+    search.values[_AGE] = -_TICK * search.evaluations
     if total < np.inf:
         for edge in range(search.n_actions):
             action = ground.operators[search.actions[edge]]

@@ -16,7 +16,7 @@ class Queue(NamedTuple):
     """Orders edges by `g_weight * g + h_weight * value`, then by `tie`, then first in, first out.
 
     With a column of `Search.values`, all edges of a state share its value and its `g`: evaluation is
-    deferred. With PER_EDGE, `g` includes the edge, and the lower estimate breaks ties.
+    deferred. With PER_EDGE, `g` includes the edge, and the estimate is added to `tie`.
     """
 
     value: int = PER_EDGE
