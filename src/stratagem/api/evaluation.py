@@ -3,21 +3,18 @@
 import gc
 import hashlib
 import json
-import multiprocessing
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
+from stratagem.api.inputs import DomainLike, Problems, ProblemText, as_domain, count_cores, list_problems
 from stratagem.api.planning import INTERRUPTED, plan
-from stratagem.errors import InputError, OutOfMemoryError
+from stratagem.api.workers import in_processes, on_cluster
+from stratagem.errors import InputError
 from stratagem.files import FilePath, is_cut_off_result, writing
 from stratagem.network.model import Model, as_model
 from stratagem.pddl import Domain, Problem, format_domain, format_problem
@@ -33,7 +30,8 @@ def evaluate(
     output: FilePath,
     model: Model | FilePath | None = None,
     *,
-    workers: int = 1,
+    workers: int | None = None,
+    cluster: str | None = None,
     on_result: Callable[[Record], None] | None = None,
     on_error: Callable[[InputError], None] | None = None,
     **options: Any,
@@ -41,9 +39,9 @@ def evaluate(
     """Plan for each problem that `output` lacks, and add a line to it. Returns the records of all `problems`.
 
     Limits hold for each problem. A problem that cannot be read goes to `on_error`, or else raises. More
-    than one worker means that many processes.
+    than one worker means that many processes. A Ray `cluster` has by default one worker for each core.
     """
-    if workers < 1:
+    if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, but is {workers}")
     parsed, settings = as_domain(domain), Options(**options)
     model = None if model is None else as_model(model)
@@ -65,13 +63,18 @@ def evaluate(
                 "delete that line, or choose another output file"
             )
 
-    settings = replace(settings, threads=settings.threads or max(1, count_cores() // workers))
+    threads = 1 if cluster else max(1, count_cores() // (workers or 1))
+    settings = replace(settings, threads=settings.threads or threads)
     waiting = [problem for key, problem in named.items() if key not in records]
     solve = partial(_solve, parsed, model and replace(model, checkpoint={}, checkpoint_vectors={}), settings)
+    if cluster is not None:
+        outcomes = on_cluster(solve, waiting, workers, cluster)
+    else:
+        outcomes = in_processes(solve, waiting, workers or 1)
     with writing(output):
         file = Path(output).open("a", encoding="utf-8")  # noqa: SIM115
-    with file:
-        for outcome in map(solve, waiting) if workers == 1 else _in_processes(solve, waiting, workers):
+    with file, closing(outcomes):
+        for outcome in outcomes:
             if isinstance(outcome, InputError):
                 if not on_error:
                     raise outcome
@@ -87,7 +90,9 @@ def evaluate(
     return [records[key] for key in named if key in records]
 
 
-def _name(problem: str | Problem) -> str:
+def _name(problem: str | Problem | ProblemText) -> str:
+    if isinstance(problem, ProblemText):
+        return problem.path
     return problem.name if isinstance(problem, Problem) else problem
 
 
@@ -135,7 +140,7 @@ def _read_records(output: FilePath, method: Record) -> dict[str, Record]:
 
 
 def _solve(
-    domain: Domain, model: Model | None, options: Options, problem: str | Problem
+    domain: Domain, model: Model | None, options: Options, problem: str | Problem | ProblemText
 ) -> Record | InputError:
     gc.collect()  # what the last search left must not count towards this one's memory
     try:
@@ -145,35 +150,3 @@ def _solve(
     if result.message == INTERRUPTED:
         raise KeyboardInterrupt
     return {"problem": _name(problem), **result.to_json()}
-
-
-def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and end with it however it ends."""
-
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
-
-
-def _in_processes(
-    solve: Callable[[str | Problem], Record | InputError], problems: Sequence[str | Problem], workers: int
-) -> Iterator[Record | InputError]:
-    """Processes, because a memory limit covers a whole one. On Ctrl-C this process ends the others."""
-    before = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, _start_worker)
-    try:
-        for future in as_completed([pool.submit(solve, problem) for problem in problems]):
-            yield future.result()
-    except BrokenProcessPool:
-        raise OutOfMemoryError(
-            "a worker was killed, perhaps for lack of memory; run again to go on"
-        ) from None
-    finally:
-        for process in set(multiprocessing.active_children()) - before:
-            process.terminate()
-        pool.shutdown(cancel_futures=True)

@@ -2,10 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from stratagem.errors import InputError
 from stratagem.files import FilePath, find_problems
-from stratagem.pddl import Domain, Problem, read_domain, read_problem
+from stratagem.pddl import Domain, Problem, parse_problem, read_domain, read_problem
+
+if TYPE_CHECKING:
+    from stratagem.cluster import Cluster
+
+
+@dataclass(frozen=True)
+class ProblemText:
+    """A file's content, for a machine that may not have the file."""
+
+    path: str
+    text: str
+
 
 DomainLike = Domain | FilePath
 ProblemLike = Problem | FilePath
@@ -17,8 +32,12 @@ def as_domain(domain: DomainLike, poll: Callable[[], None] | None = None) -> Dom
     return domain if isinstance(domain, Domain) else read_domain(domain, poll=poll)
 
 
-def as_problem(domain: DomainLike, problem: ProblemLike, poll: Callable[[], None] | None = None) -> Problem:
+def as_problem(
+    domain: DomainLike, problem: ProblemLike | ProblemText, poll: Callable[[], None] | None = None
+) -> Problem:
     domain = as_domain(domain, poll)
+    if isinstance(problem, ProblemText):
+        return parse_problem(problem.text, domain, problem.path, poll=poll)
     if not isinstance(problem, Problem):
         return read_problem(problem, domain, poll=poll)
     if problem.domain != domain:
@@ -36,6 +55,14 @@ def list_problems(problems: Problems, domain: DomainLike) -> list[str | Problem]
     if not listed:
         raise InputError("no problems were given")
     return listed
+
+
+def connect(address: str | None) -> "AbstractContextManager[Cluster | None]":
+    if address is None:
+        return nullcontext()
+    from stratagem.cluster import Cluster
+
+    return Cluster(address)
 
 
 def count_cores() -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from stratagem.api.inputs import DomainLike, Problems, as_domain, count_cores, list_problems
+from stratagem.api.inputs import DomainLike, Problems, as_domain, connect, count_cores, list_problems
 from stratagem.budget import Budget
 from stratagem.errors import InputError, LimitError, ModelError
 from stratagem.files import FilePath, back_up, check_writable
@@ -15,6 +15,7 @@ from stratagem.training import settings as recipes
 from stratagem.training.learner import Differentiable
 from stratagem.training.problems import cost_scale, hold_out, read_exercises
 from stratagem.training.progress import Progress
+from stratagem.training.searchers import Searchers
 from stratagem.training.start import fresh_model, settings_for, without_history
 from stratagem.training.trainer import Listeners, Trainer
 
@@ -36,6 +37,7 @@ def learn(
     init: Model | FilePath | None = None,
     resume: bool = False,
     device: str | None = None,
+    cluster: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     on_warning: Callable[[str], None] | None = None,
 ) -> Model:
@@ -44,7 +46,8 @@ def learn(
     The model is saved to `output` as training goes, and `resume` goes on from there. `settings` change those
     of the `recipe`. Without `validation` problems, some of the `problems` are held out. A problem that is
     broken or has no plan is skipped, and named to `on_warning` or else in a Python warning. With a
-    `device`, such as "cuda", PyTorch computes the gradients there.
+    `device`, such as "cuda", PyTorch computes the gradients there. Searchers run on the Ray `cluster`, if
+    its address is given.
     """
     _check_numbers(time_limit, seed, workers)
     if resume and output is None:
@@ -75,8 +78,7 @@ def learn(
     except LimitError as error:
         raise type(error)(f"{error} before the problems were read") from None
     start = start or fresh_model(parsed, chosen, cost_scale(exercises), seed)
-    workers = workers or count_cores()
-    network = _learning_network(start, device, workers)
+    network = _learning_network(start, device, workers or count_cores())
     needs_backup = bool(earlier) and not resume
 
     def save(model: Model) -> None:
@@ -90,11 +92,14 @@ def learn(
             needs_backup = False
         model.save(output)
 
-    if resume and not earlier:
-        warn(f"there is no {output} to resume, so training starts anew")
-    save(replace(start, settings=chosen.to_json()))
-    listeners = Listeners(save, on_progress or (lambda _: None), warn)
-    return Trainer(start, network, chosen, exercises, held_out, seed, workers, budget, listeners).run()
+    with connect(cluster) as nodes:
+        if resume and not earlier:
+            warn(f"there is no {output} to resume, so training starts anew")
+        save(replace(start, settings=chosen.to_json()))
+        workers = workers or (nodes.cores if nodes else count_cores())
+        searchers = Searchers(start.architecture, workers, budget, nodes)
+        listeners = Listeners(save, on_progress or (lambda _: None), warn)
+        return Trainer(start, network, chosen, exercises, held_out, seed, searchers, budget, listeners).run()
 
 
 def _learning_network(model: Model, device: str | None, workers: int) -> Differentiable:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from stratagem import clock
-from stratagem.api.inputs import DomainLike, ProblemLike, as_problem, count_cores
+from stratagem.api.inputs import DomainLike, ProblemLike, ProblemText, as_problem, count_cores
 from stratagem.budget import Budget
 from stratagem.errors import OutOfMemoryError, OutOfTimeError, StratagemError
 from stratagem.files import FilePath
@@ -27,7 +27,7 @@ INTERRUPTED = "interrupted"
 
 def plan(
     domain: DomainLike,
-    problem: ProblemLike,
+    problem: ProblemLike | ProblemText,
     model: "Model | FilePath | None" = None,
     *,
     heuristic: Callable[[State], float] | None = None,
@@ -71,7 +71,7 @@ class Run:
     def plans(
         self,
         domain: DomainLike,
-        problem: ProblemLike,
+        problem: ProblemLike | ProblemText,
         model: "Model | FilePath | None" = None,
         heuristic: Callable[[State], float] | None = None,
     ) -> Iterator[Result]:

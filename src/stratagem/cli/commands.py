@@ -33,6 +33,7 @@ TimeLimit = Annotated[float | None, Option(metavar="S", help="In seconds, readin
 MemoryLimit = Annotated[float | None, Option(metavar="MIB", help="By default, stop before memory runs out.")]
 MaxExpansions = Annotated[int | None, Option(metavar="N", help="Give up after this many.")]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, all cores.")]
+ClusterAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Search on this Ray cluster.")]
 Seed = Annotated[int, Option(metavar="N", help="Fixes every random choice.")]
 
 
@@ -93,6 +94,7 @@ def learn(
     init: Annotated[str | None, Option(metavar="MODEL", help="Start from this model's weights.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the output file.")] = False,
     device: Annotated[str | None, Option(metavar="D", help="Learn with PyTorch, such as on 'cuda'.")] = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Learn a model from small problems, without example plans."""
     from stratagem.cli.learning import run_learn
@@ -103,7 +105,7 @@ def learn(
     settings = dict(change.split("=", 1) for change in changes or [])
     options: dict[str, Any] = {"seed": seed, "workers": workers, "recipe": recipe, "settings": settings}
     options |= {"validation": validation or None, "init": init, "resume": resume, "device": device}
-    run_learn(domain, problems, time_limit, output, **options)
+    run_learn(domain, problems, time_limit, output, cluster=cluster, **options)
 
 
 @app.command()
@@ -146,12 +148,16 @@ def evaluate(
     max_expansions: MaxExpansions = None,
     threads: Threads = None,
     seed: Seed = 0,
-    workers: Annotated[int, Option(metavar="N", help="Problems at a time.")] = 1,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Problems at a time. Locally, by default 1.")
+    ] = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Solve many problems, skipping those that the output has."""
     from stratagem.cli.planning import run_evaluate
 
-    raise typer.Exit(run_evaluate(domain, problems, model, output, workers, _planning_options(context)))
+    options = _planning_options(context) | {"workers": workers, "cluster": cluster}
+    raise typer.Exit(run_evaluate(domain, problems, model, output, options))
 
 
 def _planning_options(context: typer.Context) -> dict[str, Any]:

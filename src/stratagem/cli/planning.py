@@ -39,7 +39,7 @@ def run_plan(
 
 
 def run_evaluate(
-    domain: str, problems: list[str], model: str | None, output: str, workers: int, options: dict[str, Any]
+    domain: str, problems: list[str], model: str | None, output: str, options: dict[str, Any]
 ) -> int:
     from stratagem.api.evaluation import evaluate
 
@@ -58,7 +58,6 @@ def run_evaluate(
             problems,
             output,
             model,
-            workers=workers,
             on_result=on_result,
             on_error=on_error,
             **options,

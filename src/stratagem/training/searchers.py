@@ -3,11 +3,15 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeVar
 
 from stratagem.budget import Budget
 from stratagem.network.architecture import Architecture
 from stratagem.network.network import Network
+
+if TYPE_CHECKING:
+    from stratagem.cluster import Cluster
 
 Outcome = TypeVar("Outcome")
 
@@ -15,14 +19,19 @@ _SECONDS_BETWEEN_CHECKS = 0.05
 
 
 class Searchers:
-    """With one worker, a job runs in the caller's thread as it is submitted."""
+    """With one worker and no cluster, a job runs in the caller's thread as it is submitted."""
 
-    def __init__(self, architecture: Architecture, workers: int, budget: Budget) -> None:
+    def __init__(
+        self, architecture: Architecture, workers: int, budget: Budget, cluster: "Cluster | None" = None
+    ) -> None:
+        self.workers, self._cluster, self._whole = workers, cluster, budget
         self._architecture, self._budget = architecture, Budget(within=budget)
-        self._pool = ThreadPoolExecutor(workers, "searcher") if workers > 1 else None
+        self._pool = ThreadPoolExecutor(workers, "searcher") if workers > 1 and not cluster else None
         self._own = threading.local()
 
     def submit(self, job: Callable[[Network, Budget], Outcome]) -> Future[Outcome]:
+        if self._cluster:
+            return self._cluster.submit(_run_on_node, job, self._architecture, self._whole.seconds_left)
         if self._pool:
             return self._pool.submit(self._run, job)
         future = Future[Outcome]()
@@ -45,6 +54,16 @@ class Searchers:
         if not hasattr(self._own, "network"):
             self._own.network = Network(self._architecture)
         return job(self._own.network, Budget(within=self._budget))
+
+
+_node_network = lru_cache(1)(Network)
+"""A cluster's worker runs one job at a time, and keeps its working memory for the next."""
+
+
+def _run_on_node(
+    job: Callable[[Network, Budget], Outcome], architecture: Architecture, seconds: float
+) -> Outcome:
+    return job(_node_network(architecture), Budget(seconds))
 
 
 def is_successful(future: Future[Outcome]) -> bool:

@@ -58,7 +58,7 @@ class Trainer:
         exercises: Sequence[Exercise],
         held_out: Sequence[Exercise],
         seed: int,
-        workers: int,
+        searchers: Searchers,
         budget: Budget,
         listeners: Listeners,
     ) -> None:
@@ -75,9 +75,9 @@ class Trainer:
         self._curriculum, self._replay = Curriculum(exercises, settings), Replay(settings.replay_size)
         self._updates_due = self._loss = 0.0
 
-        self._searchers = Searchers(model.architecture, workers, budget)
+        self._searchers = searchers
         self._episodes: deque[tuple[Entry, Future[Episode]]] = deque()
-        self._n_ahead = 2 * (workers - 1)
+        self._n_ahead = 2 * (searchers.workers - 1)
         self._validation: tuple[Float32s, Future[Score]] | None = None
         self._plateau = Plateau(settings.patience)
         self._last_score = Score(len(held_out), 0, 0.0)
