@@ -2,6 +2,7 @@
 
 `problem` reads the user's record, and `knowledge` calls the procedures and keeps what they certify.
 A `searcher` lays an optimistic `layer` over those facts and solves the finite task of the `encoding`.
+A large layer is cut down to the `demand` of reachable actions.
 The plan's `preimage` is retraced to a `skeleton`, whose calls are made by a walk or a `binder`.
 Every plan passes `check`.
 """
