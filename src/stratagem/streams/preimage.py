@@ -6,6 +6,7 @@ where a test may be neither true nor false. Of several reasons, the one that nee
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stratagem.pddl.facts import Table
@@ -17,8 +18,11 @@ from stratagem.streams.declarations import Kind
 from stratagem.streams.encoding import Encoding
 from stratagem.streams.formulas import axioms_of, fluents_of, ground, literal, rewrite
 from stratagem.streams.knowledge import Knowledge
+from stratagem.streams.language import OPT_PREFIX
 from stratagem.streams.layer import Layer
 from stratagem.streams.stream import ANY, Call, Fact, Fluents, Names, Stream
+
+_DEEPEST = 16
 
 Binding = Mapping[str, str]
 
@@ -42,6 +46,19 @@ class Stage(NamedTuple):
     """What each stream with `:fluents` would receive here."""
 
 
+@dataclass
+class _Round:
+    """One visit to the derived atoms of a stratum. An atom that is met again counts as underivable."""
+
+    met: set[Fact]
+    postponed: list[Fact]
+    """Atoms to start from, so that a long chain of derivations does not overflow the stack."""
+    needs: Needs = field(default_factory=list)
+    """What keeps the atoms underivable."""
+    depth: int = 0
+    has_derived: bool = False
+
+
 class Tracer:
     """Its facts are those of `layer`, or the real ones while that is None."""
 
@@ -53,13 +70,18 @@ class Tracer:
         self._axioms = defaultdict(list)
         for axiom in axioms_of(domain):
             self._axioms[axiom.predicate].append(axiom)
+        self._certifiers = defaultdict(list)
+        for stream in knowledge.problem.streams:
+            for atom in () if stream.outputs or stream.fluents else stream.certified:
+                self._certifiers[atom.predicate].append((stream, atom))
+        self._strata = {a.predicate: at for at, stratum in enumerate(domain.strata) for a in stratum}
         self.fluents = fluents_of(domain)
         self._state = {name: Table(expense=0) for name in sorted(self.fluents)}
         self._untouched: set[Fact] = set()
         self._arguments: dict[Stream, Fluents] = {}
         self._queries: dict[int, Callable[[Binding], list[Binding]]] = {}
-        self._derivable: dict[tuple[Fact, bool], Needs | None] = {}
-        self._open: set[tuple[Fact, bool]] = set()
+        self._settled: dict[tuple[Fact, bool], Needs | None] = {}
+        self._rounds: dict[int, _Round] = {}
         self.tick = Pacer(knowledge.budget.check).tick
 
     def trace(self, plan: Sequence[Action], goal: Formula, layer: Layer | None) -> list[Stage] | None:
@@ -107,7 +129,7 @@ class Tracer:
         return _Everything(self)
 
     def _enter_state(self) -> None:
-        self._derivable.clear()
+        self._settled.clear()
         self._arguments = {
             stream: frozenset(
                 fact for name in stream.fluents for fact in self.relation(name).matching((), ())
@@ -173,21 +195,30 @@ class Tracer:
             return self._in_this_state(fact, positive)
         if need := self.need(fact):
             return [need] if positive else None
-        if name not in self._encoding.tests:
-            return None if positive else []
-        tests = self._open_tests(fact, positive)
-        return _best([need] for need in tests) if positive else list(tests)
+        return _best([need] for need in self._open_tests(fact)) if positive else self._refutation(fact, set())
 
-    def _open_tests(self, fact: Fact, passes: bool) -> Iterator[Need]:
+    def _open_tests(self, fact: Fact) -> Iterator[Need]:
         """The tests that could certify a fact that is not known. Those known to fail cannot pass."""
-        for test, atom in self._encoding.tests[fact[0]]:
+        for test, atom in self._encoding.tests.get(fact[0], ()):
             inputs = test.inputs_of(atom, fact)
             if inputs is not None and all(map(self.need, test.domain_facts(inputs))):
                 is_run = (test, inputs) in self._knowledge.verdicts
-                if not passes:
-                    yield Need(None, Call(test, inputs, passes=False), is_run)
-                elif not is_run and (test in self._encoding.lazy or not self.layer):
+                if not is_run and (test in self._encoding.lazy or not self.layer):
                     yield Need(fact, Call(test, inputs), False)
+
+    def _refutation(self, fact: Fact, seen: set[Fact]) -> Needs:
+        """The tests that must fail for an unknown fact to stay false: its own, or those of their domains."""
+        needs: Needs = []
+        seen.add(fact)
+        for stream, atom in self._certifiers.get(fact[0], ()):
+            if (inputs := stream.inputs_of(atom, fact)) is not None:
+                missing = [other for other in stream.domain_facts(inputs) if not self.need(other)]
+                if not missing:
+                    is_run = (stream, inputs) in self._knowledge.verdicts
+                    needs.append(Need(None, Call(stream, inputs, passes=False), is_run))
+                elif seen.isdisjoint(missing):
+                    needs += self._refutation(missing[0], seen)
+        return needs
 
     def _in_this_state(self, fact: Fact, positive: bool) -> Needs | None:
         stream, atom = self._encoding.state_bound[fact[0]]
@@ -208,6 +239,10 @@ class Tracer:
         if not positive:
             return []
         call = self.layer and self.layer.source(fact)
+        if self.layer and need and not call and not stream.has_outputs_in(atom):
+            # The fact is known from another state, and any outputs in this one will do.
+            outputs = tuple(" ".join([OPT_PREFIX, stream.name, *inputs, name]) for name in stream.outputs)
+            call = Call(stream, inputs, outputs=outputs)
         return [Need(fact, call._replace(fluents=fluents), False)] if call else None
 
     def _domain_needs(self, stream: Stream, inputs: Names) -> Needs | None:
@@ -215,29 +250,39 @@ class Tracer:
         return [need for need in needs if need] if all(needs) else None
 
     def _derived(self, fact: Fact, positive: bool) -> Needs | None:
-        """An atom that is met again counts as underivable. The outermost goal repeats until that settles."""
-        key = (fact, positive)
-        if key in self._derivable:
-            return self._derivable[key]
-        if key in self._open:
+        """The first atom of a stratum starts rounds, which repeat until no more of its atoms are derived."""
+        stratum = self._strata[fact[0]]
+        if (fact, positive) in self._settled:
+            return self._settled[fact, positive]
+        if current := self._rounds.get(stratum):
+            if fact not in current.met:
+                current.met.add(fact)
+                if current.depth < _DEEPEST:
+                    return self._derive(fact, positive, current)
+                current.postponed.append(fact)
             return None if positive else []
-        is_outermost, known = not self._open, -1
-        while known != len(self._derivable):
-            known = len(self._derivable)
-            self._open.add(key)
-            try:
-                axioms = self._axioms[fact[0]]
-                reasons = (self._support(a.body, _bind(a.parameters, fact[1:]), positive) for a in axioms)
-                needs = _best(reasons) if positive else _all(reasons)
-            finally:
-                if is_outermost:
-                    self._open.clear()
-            if (needs is not None) == positive:
-                self._derivable[key] = needs
-                break
-            if not is_outermost:
-                break
-        return needs
+        try:
+            while (fact, positive) not in self._settled:
+                current = self._rounds[stratum] = _Round({fact}, [fact])
+                for atom in current.postponed:
+                    self._derive(atom, positive, current)
+                if not current.has_derived:
+                    self._settled[fact, positive] = None if positive else current.needs
+        finally:
+            del self._rounds[stratum]
+        return self._settled[fact, positive]
+
+    def _derive(self, fact: Fact, positive: bool, current: _Round) -> Needs | None:
+        current.depth += 1
+        axioms = self._axioms[fact[0]]
+        reasons = (self._support(a.body, _bind(a.parameters, fact[1:]), positive) for a in axioms)
+        needs = _best(reasons) if positive else _all(reasons)
+        current.depth -= 1
+        if (needs is not None) == positive:
+            self._settled[fact, positive], current.has_derived = needs, True
+            return needs
+        current.needs += needs or []
+        return None if positive else []
 
     def _candidates(
         self, owner: object, variables: Sequence[Variable], body: Formula, sign: bool, binding: Binding

@@ -60,8 +60,8 @@ class Retracing:
         for at, (action, stage) in enumerate(zip((*plan, None), stages, strict=True)):
             self._at, self._stage = at, stage
             for need in stage.needs:
-                if need.call and need.call.stream.fluents and not need.is_met:
-                    self._tie(need.call)
+                if need.call and need.fact and not need.is_met and need.call.stream.binds_to_state(need.fact):
+                    self._tie(need.call._replace(fluents=stage.fluents[need.call.stream]))
             for need in (*stage.needs, *(self._action_needs(action) if action else ())):
                 self._visit(need)
             if action:

@@ -50,8 +50,17 @@ class Stream:
     def state_bound(self) -> tuple[Atom, ...]:
         """With `:fluents`: the certified atoms that hold only in the state that the stream was given."""
         own = [atom for atom in self.certified if self.fluents and " " not in atom.predicate]
-        full = [atom for atom in own if {*self.inputs, *self.outputs} <= set(atom.args)]
-        return tuple(full or [atom for atom in own if set(self.inputs) <= set(atom.args)])
+        own = [atom for atom in own if set(self.inputs) <= set(atom.args)]
+        full = [atom for atom in own if set(self.outputs) <= set(atom.args)]
+        # Beside a full atom, one with only some of the outputs tells what they are, such as poses.
+        bare = [atom for atom in own if not self.has_outputs_in(atom) and atom not in self.domain]
+        return tuple(dict.fromkeys(full + bare) if full else own)
+
+    def has_outputs_in(self, atom: Atom) -> bool:
+        return not set(self.outputs).isdisjoint(atom.args)
+
+    def binds_to_state(self, fact: Fact) -> bool:
+        return any(atom.predicate == fact[0] for atom in self.state_bound)
 
     @cached_property
     def rank(self) -> float:

@@ -36,7 +36,6 @@ class View:
 
     def reveal(self, bound: int) -> int:
         """Take in all that is known up to this level, and return the lowest level that is left out."""
-        hidden = NEVER
         for level, entries in sorted(self.knowledge.log.items()):
             done = self._done.get(level, 0)
             if done < len(entries) and level > bound:
@@ -45,7 +44,7 @@ class View:
                 self.knowledge.budget.check()
                 self._take(entries[start : start + 5000])
             self._done[level] = len(entries)
-        return hidden
+        return NEVER
 
     def atoms(self, first: int, end: int) -> tuple[Atoms, Int32s]:
         """A range of the atoms, with their levels."""
@@ -71,7 +70,8 @@ class View:
         for entry in entries:
             if isinstance(entry, Instance):
                 (self.state_instances if entry.stream.fluents else self.instances).append(entry)
-                self._key(entry.fluents) if entry.stream.fluents else None
+                if entry.stream.fluents:
+                    self._key(entry.fluents)
                 self._number(entry.inputs)
             elif isinstance(entry, Call):
                 self._take_result(entry)
@@ -81,7 +81,7 @@ class View:
                     origin = self.knowledge.origins[entry]
                     if not origin or not origin.stream.fluents:
                         self._append((f"untied {entry[0]}", *entry[1:]), BEFORE_ALL)
-                    elif origin.outputs:
+                    elif origin.stream.has_outputs_in(state_bound[entry[0]][1]):
                         self._append((f"tied {entry[0]}", *entry[1:]), BEFORE_ALL)
 
     def _take_result(self, call: Call) -> None:
