@@ -12,6 +12,7 @@ import importlib
 import os
 import re
 import runpy
+import signal
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,8 @@ from tests.random_tasks import optimal_cost, random_task
 SCALE = 100
 """Makes every cost of the random tasks an integer."""
 REFUSED = "refused"
+_SECONDS_TO_TRANSLATE = 2
+"""Of CPU time. A few tasks would take minutes, and count as refused."""
 _UNSOLVABLE = (11, 12)
 """Blind A* is complete, but with conditional effects or axioms Fast Downward does not claim so."""
 
@@ -111,6 +114,7 @@ def _translate(folder):
     code = 1
     try:
         gc.disable()  # a collection would copy every page of the parent
+        signal.setitimer(signal.ITIMER_PROF, _SECONDS_TO_TRANSLATE)
         os.chdir(folder)
         sys.argv, sys.stdout = ["translate", "domain.pddl", "problem.pddl"], Path("log").open("w")  # noqa: SIM115
         sys.stderr = sys.stdout
