@@ -5,7 +5,16 @@ import numpy as np
 import pytest
 
 from stratagem.errors import InputError, UnsupportedError
-from stratagem.streams import Equal, FunctionInfo, PlanConstraints, StreamInfo, from_fn, from_gen_fn, solve
+from stratagem.streams import (
+    Equal,
+    FunctionInfo,
+    PlanConstraints,
+    StreamInfo,
+    from_fn,
+    from_gen_fn,
+    from_test,
+    solve,
+)
 from tests.streams.samples import ALGORITHMS, GOOD, NUMBERS, counting, finish, good_number, problem
 
 BASE = good_number(bool)
@@ -73,6 +82,18 @@ def test_a_bad_declaration_is_reported_with_its_line(text, message):
         solve(with_streams(text))
 
 
+def test_an_iterator_never_passes_for_a_truth_value():
+    with pytest.raises(ValueError, match="a test returns a truth value"):
+        from_test(lambda x: (yield False))
+    posed = problem(finish("(good ?x)"), "(:predicate (good ?x) (number ?x))", {"good": from_test(bool)})
+    with pytest.raises(ValueError, match="the predicate 'good' takes a plain function"):
+        solve(posed)
+
+
+def test_a_deadline_that_has_passed_is_a_timeout():
+    assert solve(BASE, max_time=-0.01).status == "timeout"
+
+
 def test_durative_actions_are_refused():
     with pytest.raises(UnsupportedError, match="durative actions"):
         solve(problem("(:durative-action wait)"))
@@ -83,7 +104,9 @@ def test_durative_actions_are_refused():
     [
         ({"algorithm": "adaptve"}, "did you mean 'adaptive'?"),
         ({"max_tme": 1}, "did you mean 'max_time'?"),
-        ({"max_time": -1}, "max_time must be a number that is not negative"),
+        ({"success_cost": -1}, "success_cost must be a number that is not negative"),
+        ({"replan_actions": [1]}, "replan_actions must be a collection of names"),
+        ({"constraints": PlanConstraints([[("finish", 1)]], None)}, "a list of (name, arguments)"),
         ({"replan_actions": "finish"}, "replan_actions must be a collection of names"),
         ({"constraints": {"max_cost": 1}}, "constraints must be a PlanConstraints"),
         ({"constraints": PlanConstraints([("finish", [1])])}, "a skeleton is a list of (name, arguments)"),

@@ -38,6 +38,7 @@ class PlanConstraints:
 
     def __post_init__(self) -> None:
         check_amount(self.max_cost, "max_cost")
+        self.groups = self.groups or {}
 
 
 def schema_name(name: str) -> str:
@@ -60,9 +61,7 @@ def compile_constraints(
     endings = []
     for number, skeleton in enumerate(constraints.skeletons):
         actions, orders = skeleton if isinstance(skeleton, OrderedSkeleton) else _in_sequence(skeleton)
-        if not all(
-            isinstance(step, Sequence) and len(step) == 2 and type(step[0]) is str for step in actions
-        ):
+        if not all(map(_is_step, actions)):
             raise StreamError(
                 f"constraints: a skeleton is a list of (name, arguments), not {describe(actions)}"
             )
@@ -80,6 +79,11 @@ def compile_constraints(
             schemas.append(replace(schema, name=title, precondition=precondition, effects=effects))
         endings.append(conjoin([*alone, *(done[i] for i, j in orders if j == GOAL_INDEX)]))
     return replace(domain, schemas=tuple(schemas)), conjoin([goal, combine(Or, endings)]), facts
+
+
+def _is_step(step: Any) -> bool:
+    is_pair = isinstance(step, Sequence) and len(step) == 2
+    return is_pair and isinstance(step[0], str) and isinstance(step[1], Collection)
 
 
 def _in_sequence(steps: Steps) -> OrderedSkeleton:

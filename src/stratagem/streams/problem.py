@@ -25,6 +25,7 @@ from stratagem.streams.procedures import (
     from_constant,
     from_fn,
     from_test,
+    is_tame,
     universe_test,
 )
 from stratagem.streams.stream import ANY, Fact, Stream
@@ -152,6 +153,8 @@ def _procedure(declared: Declaration, procedures: Any, place: str) -> Function:
         procedure = _stand_in(declared, procedure == SHARED_DEBUG)
     if not callable(procedure):
         raise StreamError(f"the procedure of the {place} is {describe(procedure)}, which cannot be called")
+    if declared.kind != Kind.STREAM and is_tame(procedure):
+        raise StreamError(f"the {place} takes a plain function, with no wrapper such as from_test")
     return from_test(procedure) if declared.kind == Kind.PREDICATE else procedure
 
 

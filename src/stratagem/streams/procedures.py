@@ -4,12 +4,16 @@ A stream's *procedure* takes the inputs and returns an iterator. Each item is a 
 `WildOutput`. An empty list means "nothing this time", and the end of the iterator means "never again".
 """
 
+import inspect
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any
+
+from stratagem.streams.language import StreamError
+from stratagem.streams.objects import describe
 
 Procedure = Callable[..., Iterator[Any]]
 Function = Callable[..., Any]
@@ -89,6 +93,8 @@ def from_fn(function: Function) -> Procedure:
 
 def from_test(test: Function) -> Procedure:
     """From a function that returns a truth value."""
+    if inspect.isgeneratorfunction(test) or is_tame(test):  # an iterator would always count as true
+        raise StreamError(f"a test returns a truth value, but {describe(test)} gives an iterator")
     return _tame(lambda *inputs, **keywords: Once(lambda: [()] if test(*inputs, **keywords) else []))
 
 

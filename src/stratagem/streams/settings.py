@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from numbers import Real
 from typing import Any
 
 from stratagem.pddl.messages import unknown
@@ -62,6 +63,8 @@ class Settings:
         """An option that is None has its default."""
         kinds = {own.name: own.type for own in fields(cls)}
         given = {key: value for key, value in options.items() if key not in _WITHOUT_EFFECT}
+        if isinstance(given.get("max_time"), Real) and given["max_time"] < 0:
+            given["max_time"] = 0  # callers pass what is left of a deadline
         for name, value in given.items():
             if name not in kinds:
                 raise StreamError(unknown("option", name, [*kinds, *_WITHOUT_EFFECT]))
@@ -73,4 +76,6 @@ class Settings:
 
 
 def _has_form(value: Any, name: str) -> bool:
-    return isinstance(value, _FORMS[name][0]) and not isinstance(value, str)
+    if not isinstance(value, _FORMS[name][0]) or isinstance(value, str):
+        return False
+    return not isinstance(value, Collection) or all(isinstance(key, str) for key in value)
