@@ -10,6 +10,7 @@ from stratagem.streams import (
     FunctionInfo,
     PlanConstraints,
     StreamInfo,
+    WildOutput,
     from_fn,
     from_gen_fn,
     from_test,
@@ -37,6 +38,16 @@ def with_streams(text):
         (good_number(bool, 5), "the stream 'numbers' is 5, which cannot be called"),
         (good_number(bool, from_fn(lambda: (1, 2))), "numbers() gave 2 outputs, but declares 1"),
         (good_number(bool, from_fn(lambda: np.zeros(1))), "numbers() gave array([0.0]), not a tuple of 1"),
+        (good_number(bool, from_fn(WildOutput)), "a WildOutput, which needs from_list_fn"),
+        (
+            problem(
+                finish("(fine ?x)"),
+                """(:stream s :fluents (done) :outputs (?x) :certified (good ?x))
+                (:rule :inputs (?x) :domain (good ?x) :certified (fine ?x))""",
+                {"s": counting()},
+            ),
+            "'s' has :fluents, so an action must name 'good'",
+        ),
         (good_number(bool, lambda: 1), "wrap the procedure in from_gen_fn"),
         (
             PRICED._replace(stream_map={"price": lambda x: -1}),
@@ -111,6 +122,7 @@ def test_durative_actions_are_refused():
         ({"constraints": {"max_cost": 1}}, "constraints must be a PlanConstraints"),
         ({"constraints": PlanConstraints([("finish", [1])])}, "a skeleton is a list of (name, arguments)"),
         ({"stream_info": {"good": StreamInfo(p_success="high")}}, "'good': p_success must be a number"),
+        ({"stream_info": {"good": StreamInfo(defer_fn=None)}}, "defer_fn is None, not a function"),
         ({"stream_info": {"good": 1}}, "not a StreamInfo"),
         ({"constraints": PlanConstraints([[("finsh", [1])]])}, "did you mean 'finish'?"),
         ({"constraints": PlanConstraints([[("finish", [])]])}, "'finish' takes 1 argument, not 0"),
@@ -154,4 +166,10 @@ def test_an_exception_keeps_its_traceback_and_gains_a_note(algorithm):
 def test_a_hint_that_raises_is_set_aside():
     hints = {"numbers": StreamInfo(lambda: 1 / 0), "other": FunctionInfo()}
     with pytest.warns(UserWarning, match=r"the hint for numbers\(\) raised ZeroDivisionError"):
+        assert solve(BASE, stream_info=hints).plan
+
+
+def test_a_hint_that_gives_no_tuples_is_set_aside():
+    hints = {"numbers": StreamInfo(opt_gen_fn=lambda: iter([[5]]))}
+    with pytest.warns(UserWarning, match="the hint for numbers"):
         assert solve(BASE, stream_info=hints).plan

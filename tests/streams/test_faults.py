@@ -211,3 +211,10 @@ def test_constants_may_have_any_name_and_case_and_share_a_value():
     constants = {"Vase": "x", "@home": "x"}
     posed = problem(finish("(a vase) (= vase @home)", ""), init=[("a", "x")], constants=constants)
     assert solve(posed._replace(constant_map={**constants, "spare": 1})).plan
+
+
+def test_max_time_holds_while_a_long_list_of_outputs_is_taken_in():
+    outputs = list(zip(range(200_000)))
+    solution = solve(good_number(lambda x: False, lambda: iter([outputs])), max_time=0.1)
+    assert solution.status == "timeout"
+    assert len(solution.certificate.all_facts) < len(outputs)

@@ -170,3 +170,13 @@ def test_the_options_of_the_original_are_accepted():
     options |= {"search_sample_ratio": 0, "initial_complexity": 2, "complexity_step": 2, "stream_info": None}
     for choice in ({}, {"max_skeletons": None}, {"max_skeletons": None, "bind": False}):
         assert solve_focused(good_number(lambda x: x == 5), **options, **choice).plan == [("finish", (5,))]
+
+
+def test_a_planner_that_is_a_star_gives_a_cheaper_first_plan():
+    actions = """(:action go :parameters (?a ?b) :precondition (and (at ?a) (town ?b))
+        :effect (and (at ?b) (not (at ?a)) (seen ?b) (increase (total-cost) (miles ?a ?b))))"""
+    towns = [(at * 7 % 11, at * at % 13) for at in range(12)]
+    init = [("at", towns[0]), *(("town", town) for town in towns)]
+    init += [("=", ("miles", a, b), math.dist(a, b)) for a in towns for b in towns]
+    posed = problem(actions, init=init, goal=("and", *(("seen", town) for town in towns)))
+    assert solve(posed, planner="ff-astar").cost < solve(posed).cost

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stratagem.streams import And, Not, from_fn, from_gen_fn, from_test, solve
+from stratagem.streams import And, Not, WildOutput, from_fn, from_gen_fn, from_test, solve
 from tests.streams.samples import ALGORITHMS, GOOD, NUMBERS, counting, finish, problem
 
 pytestmark = [
@@ -81,3 +81,11 @@ def test_a_recursive_predicate_that_is_met_twice_keeps_its_tests(algorithm):
     procedures = {"numbers": from_gen_fn(lambda: zip(range(5))), "bad": lambda x: x < 3}
     posed = problem(derived + finish("(fine ?x)"), NUMBERS + "(:predicate (bad ?x) (number ?x))", procedures)
     assert solve(posed, algorithm, max_time=10).plan[0].args[0] >= 3
+
+
+def test_a_wild_fact_may_come_late(algorithm):
+    def numbers():
+        return (WildOutput([], [("secret", at)] * (at == 1100)) for at in range(2000))
+
+    posed = problem(finish("(secret ?x)"), NUMBERS, {"numbers": numbers})
+    assert solve(posed, algorithm, max_time=20).plan == [("finish", (1100,))]

@@ -22,19 +22,21 @@ from stratagem.search.shortening import eliminate_actions
 from stratagem.search.strategy import Queue, Strategy
 from stratagem.streams.layer import Layer, Optimist
 from stratagem.streams.prices import Prices
+from stratagem.streams.settings import Settings
 from stratagem.task.space import StateSpace
 
 _UNIFORM_COST = Strategy((Queue(g_weight=1),))
 _BLIND_STEPS = 3e5
 """Steps are the budget's, of a few nanoseconds each."""
 _FIRST_STEPS = 1e7
-_STEPS_TO_IMPROVE = 1e6
 _STEPS_TO_OPTIMISE = 3e7
 _ATOMS_PER_ALLOWANCE = 20_000
 """Grounding may take the steps of a search, and as many again for so many atoms."""
 _ACTIONS_PER_ALLOWANCE = 2000
 _LARGEST_GROUNDING = 5e7
 _WEIGHT = 2.0
+_QUICK, _THOROUGH = ((_WEIGHT, 1e6),), ((_WEIGHT, 5e6), (1.0, 1e7))
+"""The weight and the steps of each search for a cheaper plan."""
 
 
 class Failure(Enum):
@@ -44,10 +46,10 @@ class Failure(Enum):
 
 
 class Discrete:
-    def __init__(self, optimist: Optimist, is_optimal: bool) -> None:
-        """If `is_optimal`, more work goes to finding the cheapest plan."""
+    def __init__(self, optimist: Optimist, settings: Settings) -> None:
         self._budget, self._has_costs = optimist.knowledge.budget, optimist.encoding.has_costs
-        self._prices, self._is_optimal = Prices(optimist), is_optimal
+        self._prices, self._is_optimal = Prices(optimist), settings.wants_optimal_search
+        self._ladder = _THOROUGH if settings.wants_cheap_plans else _QUICK
         self._is_small = True
         self._n_hard = 0
         self._steps = _FIRST_STEPS if optimist.knowledge.problem.streams else math.inf
@@ -94,15 +96,15 @@ class Discrete:
         if isinstance(found, Failure) or not found:
             return found
         plan = eliminate_actions(ground, found)
-        if self._has_costs:
-            plan = self._improve(_weighted(ground), plan, _STEPS_TO_IMPROVE)
+        for weight, steps in self._ladder if self._has_costs else ():
+            plan = self._improve(weighted_search(ground, weight), plan, steps)
         return self._improve(optimal_search(ground), plan, _STEPS_TO_OPTIMISE) if self._is_optimal else plan
 
     def _first_search(self, ground: Ground, cost_bound: float) -> Search:
         """After each search that was too hard, the other kind has a turn."""
         is_usual = self._n_hard % 2 == 0
         if cost_bound < math.inf:
-            return _weighted(ground) if is_usual else optimal_search(ground)
+            return weighted_search(ground, _WEIGHT) if is_usual else optimal_search(ground)
         return greedy_search(ground) if is_usual and self._steps < math.inf else next(portfolio(ground))
 
     def _improve(self, search: Search, plan: list[int], steps: float) -> list[int]:
@@ -117,10 +119,6 @@ class Discrete:
             if outcome != Outcome.PAUSED:
                 return search.plan() if outcome == Outcome.SOLVED else Failure.NO_PLAN
         return Failure.TOO_HARD
-
-
-def _weighted(ground: Ground) -> Search:
-    return weighted_search(ground, _WEIGHT)
 
 
 def _priced(search: Search, price: Callable[[], None] | None) -> Search:

@@ -4,6 +4,7 @@ The optimistic algorithms give it a share of their time. They assume that output
 what keeps them semi-complete when a plan needs a wild fact, or two streams to return the same value.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import count
 
@@ -20,7 +21,8 @@ from stratagem.streams.view import NEVER
 from stratagem.streams.walks import walk
 
 _PROBING_CALLS, _PROBING_SECONDS = 1000, 0.2
-"""How long we look for wild facts once the declarations show that the goal is out of reach."""
+"""How long we look for wild facts once the declarations show that the goal is out of reach.
+If a procedure can give them, we look until `max_time`, or for so many calls if there is none."""
 
 
 def incremental(run: Run, skips_lazy_tests: bool, leaves: Sequence[Stream] = ()) -> Iterator[None]:
@@ -91,10 +93,9 @@ class _Prover:
             if any(map(reachability.lacks, reachability.goals)):
                 self._deadline = clock.now() + _PROBING_SECONDS, knowledge.n_calls + _PROBING_CALLS
         if self._deadline and (clock.now() > self._deadline[0] or knowledge.n_calls > self._deadline[1]):
-            doubtful = [stream for stream in knowledge.problem.streams if not is_tame(stream.procedure)]
-            if not doubtful:
+            if all(is_tame(stream.procedure) for stream in knowledge.problem.streams):
                 raise Finished(Status.UNSOLVABLE, "the goal is out of reach whatever the streams return")
-            if knowledge.n_calls > self._deadline[1] or all(knowledge.tallies[s].calls for s in doubtful):
+            if knowledge.n_calls > self._deadline[1] and self._run.settings.max_time == math.inf:
                 raise Finished(
                     Status.GAVE_UP, "only a wild fact could reach the goal, and no stream gave any"
                 )

@@ -82,7 +82,7 @@ class Knowledge:
         self.seconds = 0.0
         """Spent in the user's procedures."""
         self.has_wild_facts = False
-        self._next_check = 0.0
+        self._next_check, self._tick = 0.0, problem.vocabulary.tick
         self._broken_hints: set[Stream] = set()
         self._results: set[tuple[Instance, Names]] = set()
         self._add_outright(problem.init, problem.values, 0)
@@ -148,6 +148,7 @@ class Knowledge:
         known, tally, first = len(self.origins), self.tallies[stream], len(instance.results)
         rows = self._outputs(instance, item.values if wild else item)
         for outputs in rows:
+            self._tick()
             if (instance, outputs) not in self._results:
                 self._certify(instance, outputs, level)
         if wild:
@@ -238,14 +239,21 @@ class Knowledge:
         if not isinstance(rows, (list, tuple)):
             raise self._misuse(instance, f"gave {describe(rows)}, not a list of output tuples", wrappers=True)
         wanted = len(instance.stream.outputs)
+        named = []
         for row in rows:
+            self._tick()
+            if type(row) is WildOutput:
+                raise self._misuse(
+                    instance, "gave a WildOutput, which needs from_list_fn or from_list_gen_fn"
+                )
             if type(row) is not tuple and (not isinstance(row, Sequence) or isinstance(row, str)):
                 raise self._misuse(instance, f"gave {describe(row)}, not a tuple of {wanted} outputs")
             if len(row) != wanted:
                 raise self._misuse(
                     instance, f"gave {len(row)} outputs, but declares {wanted}: {describe(row)}"
                 )
-        return [tuple(map(self._objects.name, row)) for row in rows]
+            named.append(tuple(map(self._objects.name, row)))
+        return named
 
     def _misuse(self, instance: Instance, cause: str, wrappers: bool = False) -> StreamError:
         advice = "; wrap the procedure in from_gen_fn, from_fn or from_test" if wrappers else ""
@@ -272,9 +280,8 @@ class Knowledge:
 
     def _add_outright(self, facts: Sequence[Fact], values: Mapping[Fact, float], level: int) -> None:
         defined = [(f"defined {term[0]}", *term[1:]) for term, value in values.items() if value < math.inf]
-        for count, fact in enumerate(self.problem.outright([*facts, *defined])):
-            if count % 1000 == 999:
-                self.budget.check()
+        for fact in self.problem.outright([*facts, *defined]):
+            self._tick()
             for name in fact[1:]:
                 self.object_levels.setdefault(name, level)
             self._add(fact, level, None)

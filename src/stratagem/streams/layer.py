@@ -100,8 +100,9 @@ def _screen_of(stream: Stream) -> Any:
     return hint.test if isinstance(hint, PartialInputs) else hint
 
 
-def _first_item(procedure: Any, *inputs: Any) -> Any:
-    return next(iter(procedure(*inputs)), None)
+def _first_outputs(procedure: Any, *inputs: Any) -> tuple[Any, ...] | None:
+    item = next(iter(procedure(*inputs)), None)
+    return tuple(item[0]) if item else None
 
 
 class Layer:
@@ -226,10 +227,10 @@ class Layer:
         if hint is not getattr(stream.info, "opt_gen_fn", None):
             growth.is_vetoed = not consult(stream, hint, values, True)
             return
-        first = consult(stream, partial(_first_item, hint), values, True)
-        growth.is_vetoed = not first
-        if first and isinstance(first, list) and len(first[0]) == len(stream.outputs):
-            self._stand_ins[growth.candidate] = first[0]
+        first = consult(stream, partial(_first_outputs, hint), values, ())
+        growth.is_vetoed = first is None
+        if first and len(first) == len(stream.outputs):
+            self._stand_ins[growth.candidate] = first
 
     def _id(self, name: str) -> int:
         return int(name[1:]) if is_placeholder(name) else self._view.ids.get(name, ABSENT)

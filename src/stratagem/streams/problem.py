@@ -1,6 +1,5 @@
 """Turns the user's record into a `StreamProblem`: plain names, no types, and no plan constraints."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,9 +11,10 @@ from stratagem.pddl.model import EQUALS, ROOT_TYPE, TOTAL_COST, Atom, Domain, Fo
 from stratagem.streams.constraints import PlanConstraints, compile_constraints
 from stratagem.streams.declarations import Declaration, Kind, read_declarations
 from stratagem.streams.exogenous import compile_exogenous
-from stratagem.streams.formulas import bind, conditions_of, fluents_of, inline_derived, numbered, variables
+from stratagem.streams.formulas import bind, conditions_of, inline_derived, numbered, variables
 from stratagem.streams.hints import FunctionInfo, Info, Placeholder, PredicateInfo, StreamInfo
-from stratagem.streams.language import PDDLProblem, StreamError, StreamWarning, check_amount
+from stratagem.streams.language import PDDLProblem, StreamError, check_amount
+from stratagem.streams.misuse import refuse_misuse, warn_of_strays
 from stratagem.streams.objects import describe
 from stratagem.streams.procedures import (
     DEBUG,
@@ -73,7 +73,7 @@ def load_problem(
     _check_names({} if isinstance(procedures, str) else procedures, "stream_map")
     _check_names(stream_info, "stream_info")
     parsed = parse_domain(problem.domain_pddl, lenient=True, poll=poll)
-    vocabulary = Vocabulary(parsed, constants)
+    vocabulary = Vocabulary(parsed, constants, poll)
     domain = vocabulary.plain_domain()
     if unit_costs:
         domain = replace(domain, schemas=tuple(replace(schema, costs=(1.0,)) for schema in domain.schemas))
@@ -86,8 +86,8 @@ def load_problem(
     init, values = vocabulary.read_facts(problem.init, "init")
     values.pop((TOTAL_COST,), None)
     goal = vocabulary.read_formula(problem.goal, {})
-    _refuse_misuse(streams, domain)
-    _warn_of_strays(vocabulary, domain, streams, init, values, goal)
+    refuse_misuse(streams, domain, goal)
+    warn_of_strays(vocabulary, domain, streams, init, values, goal)
 
     domain, goal, streams, given = compile_exogenous(domain, goal, streams, vocabulary)
     domain, goal, members = compile_constraints(domain, goal, constraints, vocabulary.objects)
@@ -126,6 +126,8 @@ def _stream(declared: Declaration, procedures: Any, info: Info | None, vocabular
         raise StreamError(f"stream_info for {place} is {describe(info)}, not a {default.__name__}")
     for hint in ("p_success", "overhead"):
         check_amount(getattr(info, hint, None) or 0, f"stream_info for {place}: {hint}")
+    if info and not callable(info.defer_fn):
+        raise StreamError(f"stream_info for {place}: defer_fn is {describe(info.defer_fn)}, not a function")
     return Stream(
         declared.kind,
         declared.name,
@@ -191,76 +193,3 @@ def _declare(domain: Domain, goal: Formula, streams: Sequence[Stream], vocabular
     arities.pop(EQUALS, None)
     signatures = {arity: variables(numbered("x", arity)) for arity in set(arities.values())}
     return replace(domain, predicates={name: signatures[arity] for name, arity in arities.items()})
-
-
-def _refuse_misuse(streams: Sequence[Stream], domain: Domain) -> None:
-    owners: dict[str, Stream] = {}
-    paid = {
-        c.predicate: len(c.args) for schema in domain.schemas for c in schema.costs if isinstance(c, Atom)
-    }
-    for stream in streams:
-        place = f"{stream.kind} {quote(stream.name)}"
-        for atom in stream.certified:
-            if atom.predicate in domain.derived:
-                raise StreamError(f"{place}: {quote(atom.predicate)} is derived, so it cannot be certified")
-        for name in stream.fluents:
-            if name not in domain.predicates:
-                raise StreamError(f"{place}: in :fluents, {unknown('predicate', name, domain.predicates)}")
-            if name in domain.derived:
-                raise StreamError(f"{place}: {quote(name)} is derived, so it cannot be in :fluents")
-        if stream.fluents and stream.certified and not stream.state_bound:
-            raise StreamError(f"{place}: with :fluents, some certified atom must name all inputs")
-        for atom in stream.state_bound:
-            if (other := owners.setdefault(atom.predicate, stream)) is not stream:
-                both = f"{quote(other.name)} and {quote(stream.name)}"
-                raise StreamError(f"{both} have :fluents, so only one may certify {quote(atom.predicate)}")
-        if stream.fluents and (fed := _feeds_fluents(stream, streams, domain)):
-            raise StreamError(f"{place}: it has :fluents, so no effect may put its outputs in {quote(fed)}")
-        if stream.kind == Kind.FUNCTION and (arity := paid.get(stream.name)) not in (
-            None,
-            len(stream.inputs),
-        ):
-            raise StreamError(f"{place}: it has {len(stream.inputs)} inputs, but the domain gives it {arity}")
-
-
-def _feeds_fluents(stream: Stream, streams: Sequence[Stream], domain: Domain) -> str | None:
-    """A predicate in some `:fluents` to which an action adds an output of this stream."""
-    watched = {name for other in streams for name in other.fluents}
-    for schema in domain.schemas:
-        outputs = {
-            term
-            for atom, _ in literals(schema.precondition)
-            for own in stream.state_bound
-            if own.predicate == atom.predicate
-            for term, variable in zip(atom.args, own.args, strict=True)
-            if variable in stream.outputs
-        }
-        for atom in (atom for effect in schema.effects for atom in effect.adds):
-            if atom.predicate in watched and not outputs.isdisjoint(atom.args):
-                return atom.predicate
-    return None
-
-
-def _warn_of_strays(
-    vocabulary: Vocabulary,
-    domain: Domain,
-    streams: Sequence[Stream],
-    init: Sequence[Fact],
-    values: Mapping[Fact, float],
-    goal: Formula,
-) -> None:
-    """Warn of each predicate that only one place mentions, which is most often a typing error."""
-    places = {"init": {fact[0] for fact in init}, "goal": {a.predicate for a, _ in literals(goal)} - {EQUALS}}
-    for stream in streams:
-        place = f"{stream.kind} {quote(stream.name)}"
-        places[f":domain of {place}"] = {atom.predicate for atom in stream.domain}
-        places[f":certified of {place}"] = {atom.predicate for atom in stream.certified}
-    known = {*domain.predicates, *fluents_of(domain), *map(type_predicate, vocabulary.domain.types)}
-    for place, own in places.items():
-        if strays := own - known:
-            elsewhere = known.union(*(names for other, names in places.items() if other != place))
-            for name in sorted(name for name in strays - elsewhere if "/" not in name):
-                cause = unknown("predicate", name, (other for other in elsewhere if " " not in other))
-                warnings.warn(f"{place}: {cause} (it appears nowhere else)", StreamWarning, stacklevel=1)
-    for name in sorted({term[0] for term in values} - domain.functions.keys()):
-        warnings.warn(f"init: {unknown('function', name, domain.functions)}", StreamWarning, stacklevel=1)

@@ -67,8 +67,8 @@ def is_tame(procedure: Function) -> bool:
     return getattr(procedure, "is_tame", False)
 
 
-def _item(outputs: Any) -> Any:
-    return [] if outputs is None else outputs if isinstance(outputs, WildOutput) else [outputs]
+def _item(outputs: Any) -> list[Any]:
+    return [] if outputs is None else [outputs]
 
 
 def from_list_gen_fn(procedure: Procedure) -> Procedure:

@@ -35,7 +35,7 @@ class Searcher:
         first = max(min(settings.initial_complexity, _LONGEST_STRIDE), depth * starts_deep)
         self.bound = int(min(first, settings.max_complexity))
         self._optimist = Optimist(run.knowledge, run.encoding, streams)
-        self._discrete = Discrete(self._optimist, run.settings.wants_optimal_search)
+        self._discrete = Discrete(self._optimist, settings)
         self._max_atoms = _MAX_ATOMS_IF_RECURSIVE if is_recursive else _MAX_ATOMS
         self.withheld = 0
         """The lowest bound that could give a larger layer than the last."""

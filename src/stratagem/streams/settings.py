@@ -19,6 +19,7 @@ _WITHOUT_EFFECT = (
 )
 """These tune parts of the original PDDLStream that have no counterpart here."""
 _OPTIMAL_PLANNERS = ("dijkstra", "max-astar", "lmcut-astar")
+_THRIFTY_PLANNERS = ("ff-astar", "ff-astar1", "ff-astar2", "ff-wastar1", "ff-wastar2")
 _FORMS: dict[str, tuple[type, str]] = {
     "constraints": (PlanConstraints, "a PlanConstraints"),
     "stream_info": (Mapping, "a dict from names to hints"),
@@ -57,6 +58,10 @@ class Settings:
     @property
     def wants_optimal_search(self) -> bool:
         return self.planner in _OPTIMAL_PLANNERS
+
+    @property
+    def wants_cheap_plans(self) -> bool:
+        return self.planner in _THRIFTY_PLANNERS
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":

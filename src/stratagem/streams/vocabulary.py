@@ -17,6 +17,7 @@ from stratagem.pddl.conditions import CONNECTIVES, MAX_NESTING
 from stratagem.pddl.formulas import conjoin
 from stratagem.pddl.messages import quote, wrong_arity
 from stratagem.pddl.model import EQUALS, ROOT_TYPE, Atom, Axiom, Domain, Effect, Formula, Schema, Variable
+from stratagem.pddl.sexpr import Pacer
 from stratagem.streams.formulas import bind, combine, variables
 from stratagem.streams.language import Expression, StreamError, StreamWarning, is_parameter
 from stratagem.streams.objects import Objects, describe
@@ -28,8 +29,8 @@ def type_predicate(name: str) -> str:
 
 
 class Vocabulary:
-    def __init__(self, domain: Domain, constant_map: Mapping[str, Any]) -> None:
-        self.domain = domain
+    def __init__(self, domain: Domain, constant_map: Mapping[str, Any], poll: Callable[[], None]) -> None:
+        self.domain, self.tick = domain, Pacer(poll).tick
         self.objects = Objects()
         self.constants = {name.lower(): self.objects.name(value) for name, value in constant_map.items()}
         if missing := domain.constants.keys() - self.constants.keys():
@@ -75,6 +76,7 @@ class Vocabulary:
         found = dict.fromkeys(facts)
         pending = list(found)
         for fact in pending:
+            self.tick()
             for predicate, positions in self.implications.get(fact[0], ()):
                 if (other := (predicate, *(fact[at] for at in positions))) not in found:
                     found[other] = None
@@ -91,6 +93,7 @@ class Vocabulary:
             raise StreamError(f"{place}: expected a list of facts, found {describe(given)}")
         facts, values = [], {}
         for fact in given:
+            self.tick()
             head = _head(fact, place)
             if head == EQUALS and len(fact) == 3:
                 term = (_head(fact[1], place), *map(self.objects.name, fact[1][1:]))
