@@ -78,6 +78,8 @@ def test_unreachable_useless_and_fatal_actions_go():
     [
         ("(road p0 p1)", "(and (at p1) (sent p1))", "(sent p1) cannot be reached: it needs (office p1)"),
         ("(road p0 p1)", "(waved p2)", "(waved p2) cannot be reached: it needs (road ? p2)"),
+        ("(road p1 p2)", "(at p2)", "(at p2) cannot be reached: it needs (road ? p1)"),
+        ("(road p1 p2) (road p2 p1)", "(at p2)", "(at p2) cannot be reached: it needs (at p1)"),
         ("", "(office p2)", "(office p2) cannot be reached: no action makes it true"),
         ("(sent p0)", "(not (sent p0))", "(not (sent p0)) cannot be reached: no action makes it true"),
         ("", "(or (at p1) (at p2))", "formula over (at p1), (at p2) cannot be reached: it needs (road ? p1)"),
@@ -89,6 +91,44 @@ def test_an_unreachable_goal_is_explained(init, goal, message):
     with pytest.raises(UnreachableError) as proof:
         grounded(post(init, goal))
     assert message in str(proof.value)
+
+
+VAULT = parse_domain("""
+(define (domain vault) (:types key door ghost)
+  (:predicates (lies ?k) (have ?k) (fits ?k ?d) (open ?d) (wanted ?d) (alarm) (code) (out) (tense) (seen)
+    (rich ?d) (loud))
+  (:functions (price ?d))
+  (:derived (tense) (alarm))
+  (:action take :parameters (?k - key) :precondition (lies ?k) :effect (have ?k))
+  (:action unlock :parameters (?k - key ?d - door) :precondition (and (have ?k) (fits ?k ?d))
+    :effect (open ?d))
+  (:action disarm :precondition (code) :effect (not (alarm)))
+  (:action leave :precondition (not (alarm)) :effect (out))
+  (:action shout :precondition (or (code) (out)) :effect (loud))
+  (:action haunt :parameters (?g - ghost) :effect (seen))
+  (:action buy :parameters (?d - door) :effect (and (rich ?d) (increase (total-cost) (price ?d)))))""")
+
+
+@pytest.mark.parametrize(
+    ("goal", "named", "cause"),
+    [
+        ("(open d2)", "(open d2)", "(lies k2), which is never true"),
+        ("(forall (?d - door) (open ?d))", "(open d2)", "(lies k2), which is never true"),
+        ("(forall (?d) (imply (wanted ?d) (open ?d)))", "(open d3)", "(fits ? d3), which is never true"),
+        ("(exists (?d) (and (or (lies ?d) (open ?d)) (out)))", "(out)", "(code), which is never true"),
+        ("(not (tense))", "(not (tense))", "(code), which is never true"),
+        ("(loud)", "(loud)", "(code), which is never true"),
+        ("(rich d1)", "(rich d1)", "the cost (price d1), which has no value"),
+        ("(seen)", "(seen)", "an object of type ghost, and there is none"),
+        ("(have d1)", "(have d1)", "d1 to be of type key"),
+    ],
+)
+def test_the_missing_fact_is_found_behind_any_condition(goal, named, cause):
+    init = "(lies k1) (fits k1 d1) (fits k2 d2) (wanted d1) (wanted d3) (alarm)"
+    text = f"(:objects k1 k2 - key d1 d2 d3 - door) (:init {init}) (:goal {goal})"
+    with pytest.raises(UnreachableError) as proof:
+        grounded(parse_problem(f"(define (problem p) (:domain vault) {text})", VAULT))
+    assert str(proof.value) == f"the goal {named} cannot be reached: it needs {cause}"
 
 
 def test_conjoined_disjunctions_are_not_multiplied_out():

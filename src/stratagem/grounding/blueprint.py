@@ -58,6 +58,8 @@ class Blueprint(Struct):
         self.arities = writer.arities
         self.first_schema, self.goal = len(task.predicates), writer.goal.predicate
         self.goal_literals = writer.goal_literals
+        self.negations = {predicate: atom.predicate for predicate, atom in writer.negations.items()}
+        """For each derived predicate that is negated and not recursive, the predicate of its negation."""
         self.recursive_strata = np.full(len(writer.arities), -1)
         """[n_predicates]: the stratum of each recursive predicate, else -1."""
         self.recursive_strata[list(writer.recursive)] = list(writer.recursive.values())

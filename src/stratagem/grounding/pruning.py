@@ -75,7 +75,7 @@ class _Pruner:
     def drop_unreachable(self) -> None:
         self.reached, fired = self._consequences(self.initial, self.effects)
         if not fired[self.goal]:
-            raise UnreachableError(explain(self.space.task, self.instances, self.reached))
+            raise UnreachableError(explain(self.space.task, self.instances, self.reached, self.space.budget))
         self._keep(fired)
 
     def drop_constants(self) -> None:
