@@ -6,7 +6,7 @@ alone if the task proves too large.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 
@@ -23,6 +23,7 @@ from stratagem.search.lifted import width_search
 from stratagem.search.loop import CHEAPER, Evaluator, Outcome, Search
 from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
+from stratagem.search.race import NoPlanError, Race, Runner
 from stratagem.search.result import Status
 from stratagem.search.satisficing import MIXED, Scorer, greedy_search, portfolio, weighted_search
 from stratagem.search.shortening import eliminate_actions
@@ -49,27 +50,10 @@ _POLICY_ALONE, _POLICY_HORIZON = _SECOND, 30 * _SECOND
 """After the first, a policy runs alone only while its pace would bring it to the goal within the second."""
 _ANYTIME_WEIGHTS = (5, 3, 2, 1.5)
 _PROVER_SHARE = 0.25
-_LONGEST_TURN = 512
-"""In expansions."""
-
-
-class _NoPlanError(Exception):
-    """The search is over. Its arguments are the status and the message."""
 
 
 class _SolvedError(Exception):
     """Stops grounding when a lifted search has found a plan, which is its argument."""
-
-
-@dataclass(eq=False)
-class _Runner:
-    search: Search
-    share: float = 1.0
-    spent: float = 0.0
-    """Its work so far, divided by its share. The runner that has the least goes next."""
-    has_won: bool = False
-    patience: int | None = None
-    """For a policy, which proves nothing. Once it is stuck, `spent` is infinite."""
 
 
 @dataclass
@@ -85,11 +69,23 @@ class Planner:
     status: Status = Status.GAVE_UP
     """Why `plans` ended, if it gave none."""
     message: str = ""
-    expansions: int = 0
-    evaluations: int = 0
+    _race: Race = field(init=False)
     _space: StateSpace = field(init=False)
     _ground: Ground | None = None
     _is_too_large: bool = False
+
+    def __post_init__(self) -> None:
+        budget = self.budget
+        work = (lambda: clock.now() * _SECOND) if self.guide else (lambda: budget.steps)
+        self._race = Race(work, self.options.max_expansions)
+
+    @property
+    def expansions(self) -> int:
+        return self._race.expansions
+
+    @property
+    def evaluations(self) -> int:
+        return self._race.evaluations
 
     def plans(self) -> Iterator[list[Action]]:
         """Yield a plan and then, if `anytime` is set, ever cheaper ones."""
@@ -98,7 +94,7 @@ class Planner:
         space = self._space = StateSpace(self.task, self.budget, merge_twins=not self.heuristic)
         try:
             plan = self._shorten(self._first_plan())
-        except _NoPlanError as end:
+        except NoPlanError as end:
             self.status, self.message = end.args
             return
         yield self._name(plan)
@@ -113,44 +109,44 @@ class Planner:
         algorithm, space = self.options.search, self._space
         guided = []
         if self.guide and algorithm in (Algorithm.AUTO, Algorithm.POLICY):
-            guided = [_Runner(self._guided(POLICY), patience=policy_patience(self.task))]
+            guided = [Runner(self._guided(POLICY), patience=policy_patience(self.task))]
             if (plan := self._follow_policy(guided[0])) is not None:
                 return plan
             if algorithm == Algorithm.POLICY:
-                raise _NoPlanError(Status.GAVE_UP, "the policy got stuck")
+                raise NoPlanError(Status.GAVE_UP, "the policy got stuck")
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
             is_greedy = algorithm == Algorithm.GBFS
             strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
-            return self._finish([_Runner(self._guided(strategy))])
+            return self._race.finish([Runner(self._guided(strategy))])
         if users := self.heuristic:
-            return self._finish([_Runner(self._plain_search(lambda state: users(State(space, state))))])
+            return self._race.finish([Runner(self._plain_search(lambda state: users(State(space, state))))])
 
         if guided and guided[0].spent == math.inf:
-            guided = [_Runner(self._guided(weighted_astar(self.options.weight)))]
-            if (plan := self._race(guided, _SECOND)) is not None:
+            guided = [Runner(self._guided(weighted_astar(self.options.weight)))]
+            if (plan := self._race.run(guided, _SECOND)) is not None:
                 return plan
-        lifted = [*guided, _Runner(self._lifted_search())]
+        lifted = [*guided, Runner(self._lifted_search())]
 
         def search_meanwhile(steps: int) -> None:
             due = (steps - _GROUNDING_ALONE) * _LIFTED_SHARE - lifted[-1].spent
-            if due > 0 and (plan := self._race(lifted, due)) is not None:
+            if due > 0 and (plan := self._race.run(lifted, due)) is not None:
                 raise _SolvedError(plan)
 
         try:
             ground = self._try_grounding(search_meanwhile)
         except _SolvedError as solved:
             return solved.args[0]
-        return self._search_ground(ground, guided) if ground else self._finish(lifted)
+        return self._search_ground(ground, guided) if ground else self._race.finish(lifted)
 
-    def _follow_policy(self, policy: _Runner) -> list[int] | None:
+    def _follow_policy(self, policy: Runner) -> list[int] | None:
         """A slow policy is left unfinished, so that it can take turns with other searches."""
         if self.options.search == Algorithm.POLICY:
-            return self._race([policy], math.inf)
-        if self._advance(policy.search, 0) == Outcome.SOLVED:  # this scores the initial state
+            return self._race.run([policy], math.inf)
+        if self._race.advance(policy.search, 0) == Outcome.SOLVED:  # this scores the initial state
             return []
         first, allowed = policy.search.best_values.tolist(), _POLICY_ALONE
         while policy.spent < allowed:
-            if (plan := self._race([policy], allowed - policy.spent)) is not None:
+            if (plan := self._race.run([policy], allowed - policy.spent)) is not None:
                 return plan
             values = zip(first, policy.search.best_values.tolist(), strict=True)
             done = max((1 - max(best, 0) / start for start, best in values if start > 0), default=0)
@@ -186,34 +182,34 @@ class Planner:
         except TooLargeError:
             self._is_too_large = True
         except UnreachableError as proof:
-            raise _NoPlanError(Status.UNSOLVABLE, str(proof)) from None
+            raise NoPlanError(Status.UNSOLVABLE, str(proof)) from None
         return self._ground
 
-    def _search_ground(self, ground: Ground, runners: list[_Runner]) -> list[int]:
+    def _search_ground(self, ground: Ground, runners: list[Runner]) -> list[int]:
         """Searches join the race, and mutexes are sought, only once the task has proved hard enough."""
         algorithm = self.options.search
         if algorithm == Algorithm.OPTIMAL:
-            if (plan := self._race([_Runner(optimal_search(ground))], _FIRST_TRY)) is not None:
+            if (plan := self._race.run([Runner(optimal_search(ground))], _FIRST_TRY)) is not None:
                 return plan
             prune_by_mutexes(ground, _FULL_PRUNING)
-            return self._finish([_Runner(optimal_search(ground))])  # afresh, for better cuts
+            return self._race.finish([Runner(optimal_search(ground))])  # afresh, for better cuts
 
         searches = portfolio(ground)
         if algorithm != Algorithm.AUTO:
             is_greedy = algorithm == Algorithm.GBFS
             searches = iter([greedy_search(ground) if is_greedy else self._weighted(self.options.weight)])
         elif self.guide:
-            runners.append(_Runner(self._guided(MIXED, Scorer(ground))))
-        runners.append(_Runner(next(searches), share=0.5))
-        if (plan := self._race(runners, _FIRST_TRY)) is not None:
+            runners.append(Runner(self._guided(MIXED, Scorer(ground))))
+        runners.append(Runner(next(searches), share=0.5))
+        if (plan := self._race.run(runners, _FIRST_TRY)) is not None:
             return plan
         is_pruned = prune_by_mutexes(ground, _QUICK_PRUNING)
-        runners += [_Runner(search, share=0.5, spent=_HEAD_START) for search in searches]
+        runners += [Runner(search, share=0.5, spent=_HEAD_START) for search in searches]
         if not is_pruned:
-            if (plan := self._race(runners, _FULL_PRUNING)) is not None:
+            if (plan := self._race.run(runners, _FULL_PRUNING)) is not None:
                 return plan
             prune_by_mutexes(ground, _FULL_PRUNING)
-        return self._finish(runners)
+        return self._race.finish(runners)
 
     def _weighted(self, weight: float) -> Search:
         if self._ground:
@@ -232,17 +228,17 @@ class Planner:
             if self._ground:
                 prune_by_mutexes(self._ground, _QUICK_PRUNING)
             astar = optimal_search(self._ground) if self._ground else Search(self._space, ASTAR)
-            prover = _Runner(astar, share=_PROVER_SHARE)
+            prover = Runner(astar, share=_PROVER_SHARE)
             for weight in chain(_ANYTIME_WEIGHTS, repeat(1)):
-                improver = _Runner(self._weighted(weight), spent=prover.spent)
+                improver = Runner(self._weighted(weight), spent=prover.spent)
                 improver.search.cost_bound = cost
-                plan = self._shorten(self._finish([improver, prover]))
+                plan = self._shorten(self._race.finish([improver, prover]))
                 if (new_cost := float(self._space.costs[plan].sum())) < CHEAPER * cost:
                     cost = new_cost
                     yield plan
                 if prover.has_won:
                     return
-        except _NoPlanError:
+        except NoPlanError:
             return
 
     def _shorten(self, plan: list[int]) -> list[int]:
@@ -253,46 +249,6 @@ class Planner:
             return eliminate_actions(self._ground or ground_space(self._space, _FOR_SHORTENING, plan), plan)
         except (LimitError, TooLargeError):
             return plan
-
-    def _finish(self, runners: Sequence[_Runner]) -> list[int]:
-        plan = self._race(runners, math.inf)
-        assert plan is not None
-        return plan
-
-    def _race(self, runners: Sequence[_Runner], work: float) -> list[int] | None:
-        """Let searches take turns, until one ends or they have done so much work."""
-        now = self._clock()
-        end = now + work
-        while now < end and (runner := min(runners, key=lambda runner: runner.spent)).spent < math.inf:
-            search, patience = runner.search, runner.patience
-            outcome = self._advance(search, min(4 + search.expansions // 8, _LONGEST_TURN), patience)
-            if outcome == Outcome.SOLVED:
-                runner.has_won = True
-                return search.plan()
-            if patience:
-                if outcome == Outcome.EXHAUSTED or search.expansions >= search.last_progress + patience:
-                    runner.spent = math.inf
-            elif outcome == Outcome.EXHAUSTED:
-                raise _NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
-            before, now = now, self._clock()
-            runner.spent += (now - before) / runner.share
-        return None
-
-    def _clock(self) -> float:
-        return clock.now() * _SECOND if self.guide else self.budget.steps
-
-    def _advance(self, search: Search, turn: float = math.inf, patience: int | None = None) -> Outcome:
-        """Run a search for at most `turn` more expansions, and count them."""
-        limit, expansions, evaluations = self.options.max_expansions, search.expansions, search.evaluations
-        turn = turn if limit is None else min(turn, limit - self.expansions)
-        try:
-            outcome = search.run(None if turn == math.inf else expansions + int(turn), patience)
-        finally:
-            self.expansions += search.expansions - expansions
-            self.evaluations += search.evaluations - evaluations
-        if outcome == Outcome.PAUSED and self.expansions == limit:
-            raise _NoPlanError(Status.GAVE_UP, f"the limit of {limit} expansions is reached")
-        return outcome
 
 
 def policy_patience(task: Task) -> int:
