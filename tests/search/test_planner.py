@@ -91,6 +91,18 @@ def test_optimal_search_crosses_a_plateau_of_free_actions():
     assert costs(parse_problem(text, domain), search="optimal", max_expansions=2000)[0] == [1]
 
 
+@pytest.mark.parametrize("options", [{"search": "optimal"}, {"anytime": True}])
+def test_a_huge_cost_hides_no_small_saving(options, stage):
+    domain = parse_domain(f"""
+    (define (domain d) (:predicates (paid) (half) (done))
+      (:action pay :effect (and (paid) (increase (total-cost) {10**14})))
+      (:action dear :precondition (paid) :effect (and (half) (increase (total-cost) 50)))
+      (:action cheap :precondition (paid) :effect (and (half) (increase (total-cost) 1)))
+      (:action end :precondition (half) :effect (and (done) (increase (total-cost) 1))))""")
+    text = "(define (problem p) (:domain d) (:init) (:goal (done)) (:metric minimize (total-cost)))"
+    assert costs(parse_problem(text, domain), **options)[0][-1] == 10**14 + 2
+
+
 def test_a_run_repeats_exactly():
     problem = stacking_problem(30, random.Random(1))
     (first, one), (second, other) = costs(problem), costs(problem)

@@ -30,8 +30,6 @@ _NEVER = 1 << 62
 _LEAP = -2
 _SECONDS_BETWEEN_CHECKS = 0.002
 _STEPS_FOR_PYTHON = 2000
-CHEAPER = 1 - 1e-12
-"""Sums of decimal costs depend on their order, which must not pass for a cheaper path."""
 
 
 class Outcome(IntEnum):
@@ -240,8 +238,14 @@ def _successor(search: Search, state: int, action: int) -> int:
 
 
 @kernel(inline=True)
+def is_cheaper(cost: float, other: float) -> bool:
+    """By more than the order of a sum of decimals could make it. A whole unit always counts."""
+    return cost < other - min(1e-12 * other, 0.5)
+
+
+@kernel(inline=True)
 def _is_better(search: Search, g: float, known: float) -> bool:
-    return g < CHEAPER * min(known, search.cost_bound) and (search.reopen or known == np.inf)
+    return is_cheaper(g, min(known, search.cost_bound)) and (search.reopen or known == np.inf)
 
 
 @kernel(inline=True)

@@ -20,7 +20,7 @@ from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
 from stratagem.search.evaluators import deferred, eager, goal_count
 from stratagem.search.lifted import width_search
-from stratagem.search.loop import CHEAPER, Evaluator, Outcome, Search
+from stratagem.search.loop import Evaluator, Outcome, Search, is_cheaper
 from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
 from stratagem.search.race import NoPlanError, Race, Runner
@@ -233,7 +233,7 @@ class Planner:
                 improver = Runner(self._weighted(weight), spent=prover.spent)
                 improver.search.cost_bound = cost
                 plan = self._shorten(self._race.finish([improver, prover]))
-                if (new_cost := float(self._space.costs[plan].sum())) < CHEAPER * cost:
+                if is_cheaper(new_cost := float(self._space.costs[plan].sum()), cost):
                     cost = new_cost
                     yield plan
                 if prover.has_won:
