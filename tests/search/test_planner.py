@@ -138,9 +138,10 @@ def test_limits_prove_nothing():
         costs(problem, Budget(seconds=0.1), search="optimal")
 
 
-def test_a_limit_during_shortening_loses_no_plan(monkeypatch):
+@pytest.mark.parametrize("limit", [OutOfTimeError, MemoryError])
+def test_a_limit_during_shortening_loses_no_plan(monkeypatch, limit):
     def interrupt(*_):
-        raise OutOfTimeError
+        raise limit
 
     monkeypatch.setattr(planning, "eliminate_actions", interrupt)
     assert costs(pigeons(3, 3))[0] == [3]

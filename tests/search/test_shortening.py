@@ -6,7 +6,7 @@ from stratagem.grounding.pruning import ground_space
 from stratagem.pddl import parse_domain, parse_problem, validate_plan
 from stratagem.search import shortening
 from stratagem.search.shortening import eliminate_actions
-from stratagem.task.space import INITIAL_STATE
+from stratagem.task.space import INITIAL_STATE, list_actions, load
 from tests.ground_tasks import UNLIMITED, applicable, grounded, is_goal, random_grounds
 
 ROADS = parse_domain("""
@@ -32,6 +32,15 @@ def shorten_route(route, shortcuts=()):
 
 def test_loops_go_and_detours_are_straightened():
     assert shorten_route([0, 1, 2, 1, 3, 4, 5], shortcuts=[(3, 5)]) == [0, 1, 3, 5]
+
+
+def test_a_useless_step_that_a_lifted_search_met_after_grounding_goes():
+    text = "(:objects a b c) (:init (at a) (road a b) (road b c)) (:goal (at b))"
+    ground = grounded(parse_problem(f"(define (problem p) (:domain roads) {text})", ROADS))
+    space, (useful,) = ground.space, ground.action_ids.tolist()
+    load(space, follow(ground, INITIAL_STATE, useful))
+    list_actions(space)
+    assert eliminate_actions(ground, [useful, int(space.applicable[0])]) == [useful]
 
 
 def test_a_long_plan_is_shortened_through_a_window():

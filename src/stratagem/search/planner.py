@@ -247,7 +247,7 @@ class Planner:
             return plan
         try:
             return eliminate_actions(self._ground or ground_space(self._space, _FOR_SHORTENING, plan), plan)
-        except (LimitError, TooLargeError):
+        except (LimitError, MemoryError, TooLargeError):
             return plan
 
 

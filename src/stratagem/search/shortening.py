@@ -34,7 +34,7 @@ class _Trials(Struct):
 
 def eliminate_actions(ground: Ground, plan: list[int]) -> list[int]:
     """Both plans are of the space's ids. Actions that the ground task lacks are of no use, and go first."""
-    steps = ground.operators[plan]
+    steps = ground.operators[[action for action in plan if action < len(ground.operators)]]
     steps = steps[steps != ABSENT]
     n_effects, n_premises = ground.first_effect[-1] - ground.n_actions, int(ground.n_premises.sum())
     step_cost = 1 + n_premises // 5 + int(n_effects) // (8 * ground.n_actions + 1)
