@@ -11,6 +11,7 @@ from stratagem.search import planner as planning
 from stratagem.search.loop import Outcome
 from stratagem.search.options import Options
 from stratagem.search.planner import Planner
+from stratagem.search.race import Runner
 from stratagem.search.result import Status
 from stratagem.search.satisficing import portfolio
 from stratagem.task.task import compile_task
@@ -80,6 +81,13 @@ def test_anytime_search_ends_without_visiting_every_cheaper_state():
     problem = stacking_problem(9, random.Random(0))
     found, planner = costs(problem, anytime=True, max_expansions=300_000)
     assert found[-1:] == costs(problem, search="optimal")[0] and planner.expansions < 300_000
+
+
+@pytest.mark.parametrize("search", ["gbfs", "wastar"])
+def test_anytime_search_grounds_the_task_after_a_lifted_first_plan(monkeypatch, search):
+    monkeypatch.setattr(Planner, "_first_plan", lambda p: p._race.finish([Runner(p._lifted_search())]))
+    problem = stacking_problem(9, random.Random(0))
+    assert costs(problem, search=search, anytime=True, max_expansions=300_000)[1].expansions < 300_000
 
 
 def test_optimal_search_crosses_a_plateau_of_free_actions():

@@ -222,8 +222,8 @@ class Planner:
     def _cheaper_plans(self, cost: float) -> Iterator[list[int]]:
         """Restart with ever lower weights. A* takes turns with them all, and its plan is the last."""
         try:
-            may_ground = not (self.heuristic or self._is_too_large) and self.options.search == Algorithm.AUTO
-            if may_ground and not self._ground:
+            is_users_choice = self.heuristic or (self.guide and self.options.search != Algorithm.AUTO)
+            if not (is_users_choice or self._ground or self._is_too_large):
                 self._try_grounding(lambda steps: None)
             if self._ground:
                 prune_by_mutexes(self._ground, _QUICK_PRUNING)
