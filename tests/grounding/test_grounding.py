@@ -137,6 +137,24 @@ def test_conjoined_disjunctions_are_not_multiplied_out():
     assert grounded(post(roads, f"(and {goal})", 61)).goal < 300
 
 
+def test_a_wide_condition_is_compiled_in_linear_size_and_tested_in_full():
+    def blueprint_size(width):
+        atoms = " ".join(f"(p{i} ?x)" for i in range(width))
+        domain = parse_domain(f"""
+        (define (domain d) (:predicates {atoms} (key ?x) (last ?x) (done ?x))
+          (:action fill :parameters (?x) :effect (and {atoms}))
+          (:action turn :parameters (?x) :precondition (key ?x) :effect (last ?x))
+          (:action end :parameters (?x) :precondition (and {atoms} (last ?x)) :effect (done ?x)))""")
+        text = "(:objects a b) (:init (key a)) (:goal (or (done a) (done b)))"
+        ground = grounded(parse_problem(f"(define (problem p) (:domain d) {text})", domain))
+        assert {name(ground, action) for action in ground.action_ids} == {
+            (schema, "a") for schema in ("fill", "turn", "end")
+        }
+        return len(ground.space.task.program.blueprints[True].code.steps)
+
+    assert blueprint_size(600) < 2 * blueprint_size(300)
+
+
 def test_grounding_stops_at_its_allowance():
     roads = " ".join(f"(road p{i} p{j})" for i in range(250) for j in range(250))
     with pytest.raises(TooLargeError):

@@ -31,6 +31,8 @@ from stratagem.task.task import Kind, Task
 
 _TRUE = Conjunction(())
 _FALSE = negate(_TRUE)
+_MAX_TRIGGERS = 200
+"""A rule is compiled once for each of its atoms that can change, so it keeps so many at most."""
 
 
 class _Clause(NamedTuple):
@@ -77,7 +79,8 @@ class Blueprint(Struct):
         """The ranges of queries that start the rules."""
         for rules in writer.rule_groups(finds_actions):
             poll()
-            self.openings.append(compiler.rules(rules, growing))
+            trimmed = [Rule(heads, writer.trim(case)) for heads, body in rules for case in cases(body)]
+            self.openings.append(compiler.rules(trimmed, growing))
         super().__init__(
             code=compiler.finish(task.program.code.n_registers),
             first_clause=list(accumulate(map(len, writer.clauses), initial=0)),
@@ -104,6 +107,7 @@ class _Writer:
 
     def __init__(self, task: Task, poll: Callable[[], None]) -> None:
         self.program = program = task.program
+        self.poll = poll
         self.arities = task.arities
         self.clauses: list[list[_Clause]] = [[] for _ in self.arities]
         self.dynamic = {index for index, p in enumerate(task.predicates) if p.kind > Kind.STATIC}
@@ -123,7 +127,6 @@ class _Writer:
         self.goal_literals = [self._literal(part) for part in program.goal.parts]
         self._add(_Clause(self.goal, _TRUE, self.goal_literals, [self.goal]))
         for action, schema in zip(self.actions, program.schemas, strict=True):
-            poll()
             self._write_schema(action, schema)
         for rules in self.axioms.values():
             for (head,), body in rules:
@@ -137,6 +140,7 @@ class _Writer:
         return Literal(len(self.arities) - 1, tuple(registers))
 
     def _add(self, clause: _Clause) -> None:
+        self.poll()
         self.clauses[clause.head.predicate].append(clause)
 
     def _is_dynamic(self, condition: Condition) -> bool:
@@ -157,6 +161,7 @@ class _Writer:
     def _write_schema(self, action: Literal, schema: CodedSchema) -> None:
         """The first operator is the action. A conditional effect's first condition is the action's atom."""
         certain, conditional = [], []
+        self.poll()
         for effect in schema.effects:
             guard, dynamic = self._split(effect.condition)
             changes = [*effect.adds, *(atom._replace(positive=False) for atom in effect.deletes)]
@@ -214,6 +219,14 @@ class _Writer:
                     rules.append(Rule(adds, self._relax_body(body)))
             groups.append(rules)
         return groups
+
+    def trim(self, body: Conjunction) -> Conjunction:
+        """A weaker body only lets more through, and pruning tests all of its conditions later."""
+        counts = [sum(atom.predicate in self.dynamic for atom in literals(part)) for part in body.parts]
+        order = sorted(range(len(counts)), key=counts.__getitem__)
+        totals = accumulate(counts[index] for index in order)
+        kept = sorted(index for index, total in zip(order, totals, strict=True) if total <= _MAX_TRIGGERS)
+        return body._replace(parts=tuple(body.parts[index] for index in kept))
 
     def _relax_body(self, body: Conjunction, keeps_atoms: bool = True) -> Conjunction:
         return conjoin([self._relax(part, True, keeps_atoms) for part in body.parts], body.variables)
