@@ -5,7 +5,7 @@ import pytest
 
 from stratagem.api.blocks import stacking_problem
 from stratagem.budget import Budget
-from stratagem.errors import OutOfTimeError
+from stratagem.errors import InputError, OutOfTimeError
 from stratagem.pddl import parse_domain, parse_problem, validate_plan
 from stratagem.search import planner as planning
 from stratagem.search.loop import Outcome
@@ -136,6 +136,13 @@ def test_a_task_with_too_many_actions_is_solved_lifted():
     )
     text = f"(:objects {objects}) (:init (at p0) {links}) (:goal (tied p59 p59 p59 p59 p59))"
     assert costs(parse_problem(f"(define (problem p) (:domain knots) {text})", domain))[0] == [60]
+
+
+@pytest.mark.parametrize("value", [None, float("nan")])
+def test_a_heuristic_that_returns_no_number_proves_nothing(value):
+    planner = Planner(compile_task(pigeons(2, 2)), Options("optimal"), Budget(), heuristic=lambda _: value)
+    with pytest.raises(InputError, match="must return a number"):
+        next(planner.plans())
 
 
 def test_limits_prove_nothing():

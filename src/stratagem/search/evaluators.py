@@ -1,9 +1,12 @@
 """Adapters that turn a heuristic, a function of a state's id, into an evaluator for the loop."""
 
+import math
 from collections.abc import Callable
 
+from stratagem.errors import InputError
 from stratagem.search.loop import Evaluator, Search
 from stratagem.task.space import StateSpace, count_unmet_goals, load
+from stratagem.task.state import State
 from stratagem.task.table import ABSENT
 
 Heuristic = Callable[[int], float]
@@ -16,6 +19,18 @@ def goal_count(space: StateSpace) -> Heuristic:
         return count_unmet_goals(space, -1)
 
     return unmet
+
+
+def users_heuristic(function: Callable[[State], float], space: StateSpace) -> Heuristic:
+    """None or NaN would pass for a dead end, and so for a proof that there is no plan."""
+
+    def estimate(state: int) -> float:
+        value = function(State(space, state))
+        if value is None or math.isnan(value):
+            raise InputError(f"the heuristic must return a number, not {value}")
+        return value
+
+    return estimate
 
 
 def deferred(heuristic: Heuristic, column: int = 0) -> Evaluator:

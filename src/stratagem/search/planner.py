@@ -18,7 +18,7 @@ from stratagem.grounding.instances import Allowance, TooLargeError
 from stratagem.grounding.mutexes import prune_by_mutexes
 from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
-from stratagem.search.evaluators import deferred, eager, goal_count
+from stratagem.search.evaluators import deferred, eager, goal_count, users_heuristic
 from stratagem.search.lifted import width_search
 from stratagem.search.loop import Evaluator, Outcome, Search, is_cheaper
 from stratagem.search.optimal import optimal_search
@@ -118,8 +118,8 @@ class Planner:
             is_greedy = algorithm == Algorithm.GBFS
             strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
             return self._race.finish([Runner(self._guided(strategy))])
-        if users := self.heuristic:
-            return self._race.finish([Runner(self._plain_search(lambda state: users(State(space, state))))])
+        if self.heuristic:
+            return self._race.finish([Runner(self._plain_search(users_heuristic(self.heuristic, space)))])
 
         if guided and guided[0].spent == math.inf:
             guided = [Runner(self._guided(weighted_astar(self.options.weight)))]
