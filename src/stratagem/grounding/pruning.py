@@ -24,6 +24,10 @@ _ACTION, _EFFECT, _RULE, _GOAL = range(4)
 class UnreachableError(Exception):
     """The goal cannot be reached even if deletes are ignored. The message says why."""
 
+    def __str__(self) -> str:
+        """The reason takes work, and many callers need none."""
+        return explain(*self.args)
+
 
 def ground_space(space: StateSpace, allowance: Allowance, actions: Sequence[int] | None = None) -> Ground:
     """Ground the space's task, or only these actions. Raises `TooLargeError` or `UnreachableError`.
@@ -75,7 +79,7 @@ class _Pruner:
     def drop_unreachable(self) -> None:
         self.reached, fired = self._consequences(self.initial, self.effects)
         if not fired[self.goal]:
-            raise UnreachableError(explain(self.space.task, self.instances, self.reached, self.space.budget))
+            raise UnreachableError(self.space.task, self.instances, self.reached, self.space.budget)
         self._keep(fired)
 
     def drop_constants(self) -> None:
