@@ -278,3 +278,10 @@ def test_a_lenient_domain_declares_what_it_uses():
     with pytest.warns(UserWarning, match="'p' takes 1 argument, not 0"):
         domain = parse_domain(edit(text, "(p ?x)", "(p ?x) (p)"), lenient=True)
     assert list(domain.predicates) == ["p", "p/0"]
+
+
+def test_a_cost_function_without_parameters_needs_no_parentheses():
+    text = (
+        "(define (domain d) (:functions (total-cost) (fee)) (:action a :effect (increase (total-cost) {})))"
+    )
+    assert parse_domain(text.format("fee")) == parse_domain(text.format("(fee)"))

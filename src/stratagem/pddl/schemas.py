@@ -98,4 +98,6 @@ class _EffectReader:
             if amount.head == TOTAL_COST:
                 raise self.source.unsupported("numeric costs that depend on total-cost", amount)
             return self.conditions.function(amount, scope)
+        if len(group) == 3 and self.conditions.domain.functions.get(name := str(group[2])) == ():
+            return Atom(name)  # a function without parameters needs no parentheses
         return read_number(self.source, group, 2, is_cost=True)
