@@ -35,7 +35,7 @@ _ATOMS_PER_ALLOWANCE = 20_000
 _ACTIONS_PER_ALLOWANCE = 2000
 _LARGEST_GROUNDING = 5e7
 _WEIGHT = 2.0
-_QUICK, _THOROUGH = ((_WEIGHT, 1e6),), ((_WEIGHT, 5e6), (1.0, 1e7))
+_QUICK, _THOROUGH = ((_WEIGHT, 1e6),), ((_WEIGHT, 3e6), (1.0, 2e6))
 """The weight and the steps of each search for a cheaper plan."""
 
 
