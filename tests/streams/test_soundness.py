@@ -23,6 +23,7 @@ def doorway(needs, goal, effect="", streams="", parameters="?t"):
     procedures = {
         "path": from_fn(lambda a, b, fluents: None if fluents or a == b else ([a, b],)),
         "length": lambda *_: 7,
+        "scrapes": lambda path: False,
     }
     return problem(actions, streams, procedures, [("room", 0), ("room", 1), ("at", 0), ("shut",)], goal)
 
@@ -40,6 +41,12 @@ def test_a_path_gets_its_fluents_whatever_else_mentions_it(algorithm, needs, ter
     plan, cost, _ = solve(doorway(needs, And(("at", 1), ("shut",)), *priced), algorithm, max_time=10)
     assert [action.name for action in plan] == ["open", "move", "close"]
     assert cost == (7 if term else 0)
+
+
+def test_a_predicate_of_a_path_may_have_to_keep_an_effect_from_happening(algorithm):
+    effect, predicate = "(when (scrapes ?t) (dented))", "(:predicate (scrapes ?t) (path ?t))"
+    posed = doorway("(motion ?a ?t ?b)", And(("at", 1), Not(("dented",))), effect, predicate)
+    assert [action.name for action in solve(posed, algorithm, max_time=10).plan] == ["open", "move"]
 
 
 def test_a_fact_about_the_inputs_alone_holds_in_its_state_only(algorithm):

@@ -36,12 +36,18 @@ def incremental(run: Run, skips_lazy_tests: bool, leaves: Sequence[Stream] = ())
     agenda = Agenda(knowledge, run.encoding, called) if called else None
     assumed = [s for s in dict.fromkeys([*_after_fluents(streams), *leaves]) if s not in run.encoding.lazy]
     searcher = Searcher(run, assumed, starts_deep=False)
+    # A test in the condition of an effect may have to fail, on outputs that only a plan can ask for.
+    hoped = [s for s in assumed if not _may_have_to_fail(s, run)]
+    sceptic = Searcher(run, hoped, starts_deep=False) if len(hoped) < len(assumed) else None
     prover, n_adopted = _Prover(run), 0
     for attempt in count(1):
         for _ in agenda.calls(searcher.bound) if agenda else ():
             prover.check(False)
             yield
         found = searcher.search()
+        if sceptic and isinstance(found, Miss):
+            sceptic.bound = searcher.bound
+            found = other if isinstance(other := sceptic.search(), Retracing) else found
         if isinstance(found, Retracing):
             known, skeleton = knowledge.n_calls, found.skeleton(run.replan_actions)
             binding = walk(skeleton, knowledge, run.cost_bound)
@@ -57,6 +63,8 @@ def incremental(run: Run, skips_lazy_tests: bool, leaves: Sequence[Stream] = ())
         if due >= NEVER and searcher.withheld >= NEVER and not searcher.is_hard:
             if leaves:
                 return
+            if found == Miss.ALWAYS and sceptic:
+                raise Finished(Status.GAVE_UP, "no plan is found if the tests left all pass, or all fail")
             if found == Miss.ALWAYS:
                 raise Finished(Status.UNSOLVABLE, "every stream is exhausted, and their facts give no plan")
             raise Finished(
@@ -66,6 +74,11 @@ def incremental(run: Run, skips_lazy_tests: bool, leaves: Sequence[Stream] = ())
         if not searcher.raise_bound(due) and not searcher.is_hard:
             return
         yield
+
+
+def _may_have_to_fail(stream: Stream, run: Run) -> bool:
+    is_test = not stream.outputs and not stream.fluents
+    return is_test and any(False in run.encoding.signs[atom.predicate] for atom in stream.certified)
 
 
 def _after_fluents(streams: Sequence[Stream]) -> list[Stream]:
