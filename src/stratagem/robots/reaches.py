@@ -1,0 +1,174 @@
+"""Inverse kinematics for a whole pick, pour or press, with a pose for the base if it moves.
+
+A *stroke* is a short path of the tool, such as the straight way in to a grasp. A *reach* has the joint values for
+an action's strokes, clear of the fixed bodies and the robot itself. `commands` joins it to the arm's home.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from stratagem.robots.bases import Base, base_hit, parked
+from stratagem.robots.collisions import BASE_CLEARANCE, TIGHT_CLEARANCE, Checker
+from stratagem.robots.grasps import tool_axes
+from stratagem.robots.kinematics import Solver
+from stratagem.robots.poses import Array, Pose, inverse, rigid, shifted, transform
+from stratagem.robots.shapes import APPROACH, LIFT, body_shape, hand_hit, hand_shape, is_below
+from stratagem.robots.world import Grasp, Limb, State, World
+
+POURING_TILT = 1.9
+_ABOVE_BOWL = 0.08
+_SHARES = np.linspace(1, 0, 6)
+"""How much of a straight stroke is left at each waypoint."""
+_SOLVES, _BASES = 6, 40
+"""One attempt makes at most so many tries at the arm, and so many at the base for each."""
+
+
+class Stroke(NamedTuple):
+    targets: Sequence[Array]
+    """Frames of the tool, from the outer end to the inner."""
+    opening: float
+    grasp: Grasp | None = None
+    below: Sequence[str] = ()
+    """The bodies that the carried one may touch."""
+
+    def state(self, world: World, limb: Limb, around: State) -> State:
+        state = around.moved(limb.fingers, world.finger_values(limb, self.opening))
+        return State(state.configuration, state.poses, (*state.grasps, self.grasp)) if self.grasp else state
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reach:
+    arm: str
+    body: str
+    """What is picked, poured into or pressed."""
+    pose: Pose
+    base: Base | None
+    strokes: Sequence[Stroke]
+    paths: Sequence[Array]
+    """The arm's values at each stroke's targets."""
+
+    def __repr__(self) -> str:
+        return repr(self.base) if self.base else "reach"
+
+
+def reaches(world: World, grasp: Grasp, pose: Pose) -> Iterator[Reach | None]:
+    """For a pick or a place. None is a failed attempt, and it ends if no attempt could succeed."""
+    limb, contact = world.limb(grasp.arm), pose.matrix @ grasp.tool.matrix
+    subject, fixed = f"{grasp.arm} reaching {grasp.body}", [b for b in world.bodies.values() if not b.movable]
+    for body in fixed:
+        if cause := hand_hit(world, grasp, pose, body.name, body.pose):
+            world.failures.note(subject, cause)
+            return iter(())
+    below = [body.name for body in fixed if is_below(world, body.name, body.pose, pose)]
+    bare = Stroke(_straight(contact, -APPROACH * contact[:3, :3] @ limb.arm.approach), grasp.opening)
+    laden = Stroke(_straight(contact, np.array([0, 0, LIFT])), grasp.grip, grasp, below)
+    return _attempts(world, limb, subject, grasp.body, pose, lambda: (bare, laden), 0.0)
+
+
+def pours(world: World, grasp: Grasp, bowl: str, pose: Pose) -> Iterator[Reach | None]:
+    """The cup tips over sideways, with its lip above the centre of the bowl."""
+    limb, (diameter, _, height) = world.limb(grasp.arm), world.body(grasp.body).size
+    across = grasp.tool.matrix[:3, :3] @ limb.arm.closing
+    to_lip = transform(yaw=-math.atan2(across[1], across[0]))
+    top = pose.position + np.array([0, 0, world.body(bowl).size[2] + _ABOVE_BOWL])
+
+    def strokes() -> Sequence[Stroke]:
+        yaw, side, targets = world.rng.uniform(0, math.tau), world.rng.choice((-1, 1)), []
+        for angle in np.linspace(0, side * POURING_TILT, 12):
+            cos, sin = math.cos(angle), math.sin(angle)
+            lip = transform(*top[:2], top[2] + height * max(cos, 0), yaw) @ rigid([cos, 0, sin, 0, 1, 0, -sin, 0, cos])
+            targets.append(lip @ transform(-side * diameter / 2, 0, -height) @ to_lip @ grasp.tool.matrix)
+        return [Stroke(targets, grasp.grip, grasp)]
+
+    return _attempts(world, limb, f"{grasp.arm} pouring into {bowl}", bowl, pose, strokes, 2 * (height + diameter))
+
+
+def presses(world: World, arm: str, button: str) -> Iterator[Reach | None]:
+    """The closed fingers come down to the top of a fixed body."""
+    limb, body, (_, y, z) = world.limb(arm), world.body(button), np.eye(3)
+    hand, shape = hand_shape(world, limb, limb.closed), body_shape(world, button)
+    high = body.pose.matrix @ rigid(tool_axes(limb, -z, y), (body.size[2] + APPROACH) * z)
+    drop = min(hand.put(high).gaps(shape.put(body.pose.matrix), 1.0)) - 1.5 * TIGHT_CLEARANCE
+    contact = inverse(body.pose.matrix) @ shifted(high, -drop * z)
+
+    def strokes() -> Sequence[Stroke]:
+        turned = body.pose.matrix @ transform(yaw=math.pi / 2 * world.rng.integers(4)) @ contact
+        return [Stroke(_straight(turned, APPROACH * z), limb.closed)]
+
+    return _attempts(world, limb, f"{arm} pressing {button}", button, body.pose, strokes, 0.0)
+
+
+def _straight(contact: Array, away: Array) -> list[Array]:
+    return [shifted(contact, share * away) for share in _SHARES]
+
+
+def _attempts(
+    world: World, limb: Limb, subject: str, body: str, pose: Pose, draw: Callable[[], Sequence[Stroke]], spread: float
+) -> Iterator[Reach | None]:
+    """The tool's targets differ from one `draw` to the next by at most the `spread`."""
+    shoulder, length = _shoulder(world, limb)
+    is_mobile, rest = limb.robot.name in world.bases, State(world.home)
+    offset = draw()[0].targets[-1][:3, 3] - shoulder
+    if np.linalg.norm(offset[2:] if is_mobile else offset) > length + spread:
+        world.failures.note(subject, "out of reach")
+        return
+    while True:
+        for attempt in range(_SOLVES):
+            strokes = draw()
+            base = _base(world, limb, strokes[0].targets[-1]) if is_mobile else None
+            found = base
+            if not isinstance(base, str):
+                is_fresh = attempt < 3 if is_mobile else attempt == 0
+                found = _solve(world, limb, parked(world, rest, base), strokes, is_fresh)
+            if world.failures.note(subject, found if isinstance(found, str) else None):
+                yield Reach(limb.arm.name, body, pose, base, strokes, found)
+                break
+        else:
+            yield None
+
+
+def _shoulder(world: World, limb: Limb) -> tuple[Array, float]:
+    """Where the first joint is at the start, and a bound on the tool's distance from there."""
+    if limb not in world.memo:
+        world.show(State(world.home))
+        points = [*world.data.xanchor[limb.joints], world.data.xpos[limb.tool]]
+        travel = (world.upper - world.lower)[limb.joints][~world.turns[limb.joints]].sum()
+        world.memo[limb] = points[0], float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum() + travel)
+    return world.memo[limb]
+
+
+def _base(world: World, limb: Limb, target: Array) -> Base | str:
+    """A free pose with the target in front of the shoulder, and the shoulder behind the hand."""
+    (shoulder, length), robot, rng = _shoulder(world, limb), limb.robot, world.rng
+    mount = inverse(transform(*robot.base[:2], 0, robot.base[2]))[:2] @ (*shoulder, 1)
+    dx, dy, dz = target[:3, :3] @ limb.arm.approach
+    spread = math.pi * (0.35 + 0.65 * abs(dz))
+    checker, cause = Checker(world, world.base(robot.name), State(world.home), BASE_CLEARANCE), ""
+    for _ in range(_BASES):
+        heading, distance = math.atan2(dy, dx) + rng.uniform(-spread, spread), length * rng.uniform(0.35, 1)
+        yaw = math.remainder(heading + rng.uniform(-1, 1), math.tau)
+        x, y = target[:2, 3] - distance * np.array([math.cos(heading), math.sin(heading)])
+        x, y = (x, y) - transform(yaw=yaw)[:2, :2] @ mount
+        base = Base(robot.name, float(x), float(y), yaw)
+        if not (cause := base_hit(world, base, checker) or ""):
+            return base
+    return cause
+
+
+def _solve(world: World, limb: Limb, state: State, strokes: Sequence[Stroke], from_home: bool) -> list[Array] | str:
+    solver, paths = Solver(world, limb, state), []
+    inner = solver.solve(strokes[0].targets[-1], world.home[limb.joints] if from_home else solver.random())
+    if inner is None:
+        return "out of reach"
+    for stroke in strokes:
+        if (path := solver.follow(stroke.targets[-2::-1], solver.unwound(inner))) is None:
+            return "the way in is out of reach"
+        checker = Checker(world, limb, stroke.state(world, limb, state), TIGHT_CLEARANCE, stroke.below)
+        if cause := checker.first_hit(path):
+            return cause
+        paths.append(path[::-1])
+    return paths

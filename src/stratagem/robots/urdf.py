@@ -1,0 +1,134 @@
+"""Makes a URDF fit for MuJoCo, which knows nothing of `package://`, mimic joints or velocity limits."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import mujoco
+
+from stratagem.errors import InputError
+from stratagem.files import FilePath
+from stratagem.pddl.messages import unknown
+from stratagem.robots.bodies import MESH_FORMATS
+from stratagem.robots.robot import Robot
+
+DEFAULT_VELOCITY = 1.0
+"""For a joint whose URDF gives no limit."""
+
+
+class Joint(NamedTuple):
+    lower: float
+    upper: float
+    velocity: float
+    mimics: tuple[str, float, float] | None = None
+    """The joint that it follows, the multiplier and the offset."""
+
+
+class Description(NamedTuple):
+    spec: Any
+    joints: dict[str, Joint]
+    touching: list[tuple[str, str]]
+    """Pairs of links that the SRDF lets touch."""
+
+
+def read_robot(robot: Robot) -> Description:
+    source = os.fspath(robot.urdf)
+    root = _parse(source)
+    if any("xacro" in element.tag for element in root.iter()):
+        raise InputError(f"{source}: the file has xacro macros; expand them first")
+    try:
+        _check_names(root, robot)
+        _prune(root, robot)
+        joints = {j.attrib["name"]: _joint(j) for j in root.findall("joint") if j.get("type") != "fixed"}
+        for element in root.iterfind("link/collision/geometry/mesh"):
+            element.set("filename", _locate(element.attrib["filename"], robot))
+        options = {"fusestatic": "false", "strippath": "false", "boundmass": "1", "boundinertia": "1"}
+        ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
+        spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
+    except KeyError as error:
+        raise InputError(f"{source}: an element lacks its attribute {error}") from None
+    except ValueError as error:
+        raise InputError(f"{source}: {str(error).splitlines()[0]}") from None
+    pairs = _parse(robot.srdf).findall("disable_collisions") if robot.srdf else []
+    return Description(spec, joints, [(pair.get("link1", ""), pair.get("link2", "")) for pair in pairs])
+
+
+def _parse(file: FilePath) -> Element:
+    try:
+        return ElementTree.parse(file).getroot()
+    except OSError as error:
+        raise InputError(f"{os.fspath(file)}: cannot read the file: {error.strerror}") from None
+    except ElementTree.ParseError as error:
+        raise InputError(f"{os.fspath(file)}:{error.position[0]}: {str(error).split(':')[0]}") from None
+
+
+def _frames(robot: Robot) -> list[str]:
+    return [arm.tool for arm in robot.arms] + ([robot.camera] if robot.camera else [])
+
+
+def _check_names(root: Element, robot: Robot) -> None:
+    links = [link.attrib["name"] for link in root.findall("link")]
+    joints = [joint.attrib["name"] for joint in root.findall("joint") if joint.get("type") != "fixed"]
+    if root.tag != "robot" or not links:
+        raise ValueError("this is no URDF: it needs a <robot> with a <link>")
+    moved = [name for arm in robot.arms for name in (*arm.home, arm.finger)]
+    for kind, names, known in (("link", _frames(robot), links), ("joint", [*moved, *robot.posture], joints)):
+        for name in names:
+            if name not in known:
+                raise ValueError(unknown(kind, name, known))
+
+
+def _prune(root: Element, robot: Robot) -> None:
+    """Keep only kinematics and collision shapes, and no branch that has neither a shape nor a use."""
+    links = {link.attrib["name"]: link for link in root.findall("link")}
+    above = {_end(joint, "child"): joint for joint in root.findall("joint")}
+    needed = _frames(robot) + [name for name, link in links.items() if link.find("collision") is not None]
+    needed += [name for name, joint in above.items() if joint.get("name") in robot.posture]
+    for name in needed:
+        if name not in links:
+            raise ValueError(unknown("link", name, links))
+        if name in above and _end(above[name], "parent") not in needed:
+            needed.append(_end(above[name], "parent"))
+    for link in links.values():
+        link[:] = link.findall("collision")
+    root[:] = [links[name] for name in links if name in needed] + [above[n] for n in above if n in needed]
+
+
+def _end(joint: Element, side: str) -> str:
+    if (end := joint.find(side)) is None:
+        raise ValueError(f"the joint {joint.get('name')} has no {side}")
+    return end.attrib["link"]
+
+
+def _joint(joint: Element) -> Joint:
+    kind, limit, mimic = joint.get("type"), joint.find("limit"), joint.find("mimic")
+    if kind not in ("revolute", "continuous", "prismatic"):
+        raise ValueError(f"the joint {joint.get('name')} is {kind}; a mobile base needs only Robot(area=...)")
+    limits = {} if limit is None else limit.attrib
+    lower, upper = float(limits.get("lower", 0)), float(limits.get("upper", 0))
+    if kind == "continuous":
+        lower, upper = -math.inf, math.inf
+    follows = None
+    if mimic is not None:
+        follows = mimic.attrib["joint"], float(mimic.get("multiplier", 1)), float(mimic.get("offset", 0))
+    joint[:] = [child for child in joint if child.tag not in ("limit", "mimic")]
+    return Joint(lower, upper, float(limits.get("velocity", 0)) or DEFAULT_VELOCITY, follows)
+
+
+def _locate(name: str, robot: Robot) -> str:
+    folder = Path(robot.urdf).resolve().parent
+    path = folder / name.removeprefix("file://")
+    if name.startswith("package://"):
+        package, _, rest = name.removeprefix("package://").partition("/")
+        above = (own for own in (folder, *folder.parents) if own.name == package)
+        if (home := robot.packages.get(package) or next(above, None)) is None:
+            raise ValueError(f"the package {package} is not found; give its folder in Robot(packages=...)")
+        path = Path(home).resolve() / rest
+    if path.suffix.lower() not in MESH_FORMATS:
+        raise ValueError(f"the collision mesh {name} must be a binary STL or an OBJ file")
+    if not path.is_file():
+        raise ValueError(f"the collision mesh {path} is missing")
+    return os.fspath(path)

@@ -1,0 +1,293 @@
+"""Robots and bodies, compiled into one MuJoCo model that serves for kinematics and collisions only.
+
+A *configuration* has a value for each of `World.joints`. A `World` is scratch space too, so threads need one each.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stratagem.errors import InputError
+from stratagem.pddl.messages import unknown
+from stratagem.robots.bodies import Body, add_part
+from stratagem.robots.failures import Failures
+from stratagem.robots.poses import Array, Pose, inverse, quaternion, rigid, transform
+from stratagem.robots.robot import BASE_JOINTS, Arm, Robot
+from stratagem.robots.urdf import Joint, read_robot
+
+Indices = NDArray[np.intp]
+_NEIGHBOURLY = 0.01
+"""Links that are nearer than this at home may touch."""
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Joints that move together: a base, or an arm."""
+
+    robot: Robot
+    joints: Indices
+    links: Indices
+    """MuJoCo's bodies that they carry."""
+
+
+@dataclass(frozen=True, eq=False)
+class Limb(Group):
+    arm: Arm
+    tool: int
+    hand: Indices
+    """The links beyond the last joint."""
+    fingers: Indices
+    """The joint that opens the gripper, and then those that mimic it."""
+    closed: float
+    opened: float
+
+
+class Grasp(NamedTuple):
+    arm: str
+    body: str
+    tool: Pose
+    """The tool's frame in the body's."""
+    grip: float
+    """The finger joint's value when it holds the body."""
+    opening: float
+    """Its value on the way in and out."""
+
+    def __repr__(self) -> str:
+        return "grasp({:.3f},{:.3f},{:.3f})".format(*self.tool.position)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    configuration: Array
+    poses: Mapping[str, Pose] = field(default_factory=dict)
+    """A movable body that is neither here nor held is left out of all checks."""
+    grasps: tuple[Grasp, ...] = ()
+
+    def moved(self, joints: Indices, values: ArrayLike) -> "State":
+        configuration = self.configuration.copy()
+        configuration[joints] = values
+        return replace(self, configuration=configuration)
+
+
+class World:
+    def __init__(self, robots: Sequence[Robot], bodies: Iterable[Body] = (), seed: int = 0) -> None:
+        """With several robots, the names of joints and links start with the robot's and a slash."""
+        bodies = list(bodies)
+        names = Counter(own.name for own in (*robots, *bodies, *(a for robot in robots for a in robot.arms)))
+        if not robots or max(names.values()) > 1:
+            cause = f"the name {names.most_common(1)[0][0]!r} is used twice" if robots else "there is no robot"
+            raise InputError(cause)
+        self.robots = {robot.name: robot for robot in robots}
+        self.bodies = {body.name: body for body in bodies}
+        self.movables = [body.name for body in bodies if body.movable]
+        self.rng = np.random.default_rng(seed)
+        self.failures = Failures()
+        self.user: object = None
+        """The checker for which the model and data are set up."""
+        self.memo: dict[object, Any] = {}
+        """What samplers have worked out about shapes."""
+        self._limits: dict[str, Joint] = {}
+        spec = self._assemble()
+        self._compile(spec)
+        for pair in self._neighbours():
+            spec.add_exclude(bodyname1=pair[0], bodyname2=pair[1])
+        self._compile(spec)
+
+    @property
+    def initial(self) -> State:
+        return State(self.home, {name: self.bodies[name].pose for name in self.movables})
+
+    def body(self, name: str) -> Body:
+        return _look_up("body", name, self.bodies)
+
+    def limb(self, arm: str) -> Limb:
+        return _look_up("arm", arm, self.limbs)
+
+    def base(self, robot: str) -> Group:
+        return _look_up("mobile robot", robot, self.bases)
+
+    def link(self, robot: Robot, name: str) -> int:
+        return self.model.body(f"{robot.name}/{name}").id
+
+    def body_link(self, name: str) -> int:
+        return self.model.body(f"body {self.body(name).name}").id
+
+    def geoms(self, links: ArrayLike) -> Indices:
+        return np.flatnonzero(np.isin(self.model.geom_bodyid, links))
+
+    def owner(self, geom: int) -> str:
+        """The name of its link or body."""
+        return self._owners[geom]
+
+    def finger_values(self, limb: Limb, opening: float) -> Array:
+        follows = (self._limits[self.joints[joint]].mimics or ("", 1, 0) for joint in limb.fingers)
+        return np.array([factor * opening + offset for _, factor, offset in follows])
+
+    def frame(self, link: int) -> Array:
+        """As of the last `show`."""
+        return rigid(self.data.xmat[link], self.data.xpos[link])
+
+    def show(self, state: State) -> None:
+        """Put everything where the state has it. Bodies that it leaves out go far below the floor."""
+        self.user, data = None, self.data
+        data.qpos[: len(self.joints)] = state.configuration
+        for at, name in enumerate(self.movables):
+            self._put(name, state.poses[name].matrix if name in state.poses else transform(z=-50 - at))
+        for grasp in state.grasps:
+            limb = self.limbs[grasp.arm]
+            data.qpos[limb.fingers] = self.finger_values(limb, grasp.grip)
+            mujoco.mj_kinematics(self.model, data)
+            self._put(grasp.body, self.frame(limb.tool) @ inverse(grasp.tool.matrix))
+        mujoco.mj_kinematics(self.model, data)
+
+    def slot(self, movable: str) -> slice:
+        """Of its position and quaternion in `qpos`."""
+        start = len(self.joints) + 7 * self.movables.index(movable)
+        return slice(start, start + 7)
+
+    def _put(self, name: str, matrix: Array) -> None:
+        slot = self.data.qpos[self.slot(name)]
+        slot[:3], slot[3:] = matrix[:3, 3], quaternion(matrix)
+
+    def _prefix(self, robot: Robot) -> str:
+        return f"{robot.name}/" if len(self.robots) > 1 else ""
+
+    def _assemble(self) -> Any:
+        spec = mujoco.MjSpec()
+        spec.compiler.boundmass = spec.compiler.boundinertia = 1
+        spec.compiler.usethread = False
+        spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_MULTICCD
+        spec.option.enableflags = mujoco.mjtEnableBit.mjENBL_OVERRIDE  # one margin for all pairs
+        for robot in self.robots.values():
+            self._add_robot(spec, robot)
+        for body in self.bodies.values():
+            link = spec.worldbody.add_body(
+                name=f"body {body.name}", pos=body.pose.position, quat=quaternion(body.pose.matrix)
+            )
+            if body.movable:
+                link.add_freejoint()
+            for part in body.parts:
+                add_part(spec, link, part).rgba = (*body.colour, 1)
+        return spec
+
+    def _add_robot(self, spec: Any, robot: Robot) -> None:
+        prefix, (x, y, yaw) = self._prefix(robot), (0, 0, 0) if robot.area else robot.base
+        root = spec.worldbody.add_body(
+            name=f"robot {robot.name}", pos=(x, y, robot.height), quat=quaternion(transform(yaw=yaw))
+        )
+        if area := robot.area:
+            along = robot.speeds[0] / math.sqrt(2)  # so that no diagonal is too fast
+            limits = Joint(*area[:2], along), Joint(*area[2:], along), Joint(-math.inf, math.inf, robot.speeds[1])
+            for name, axis, limit in zip(BASE_JOINTS, np.eye(3), limits, strict=True):
+                kind = mujoco.mjtJoint.mjJNT_HINGE if axis[2] else mujoco.mjtJoint.mjJNT_SLIDE
+                root.add_joint(name=f"{robot.name}/{name}", type=kind, axis=axis)
+                self._limits[prefix + name] = limit
+        description = read_robot(robot)
+        links = {link.name for link in description.spec.bodies}
+        for first, second in description.touching:
+            if first in links and second in links:
+                spec.add_exclude(bodyname1=f"{robot.name}/{first}", bodyname2=f"{robot.name}/{second}")
+        for name, joint in description.joints.items():
+            follows = joint.mimics and (prefix + joint.mimics[0], *joint.mimics[1:])
+            self._limits[prefix + name] = joint._replace(mimics=follows)
+        spec.attach(description.spec, frame=root.add_frame(), prefix=f"{robot.name}/")
+
+    def _compile(self, spec: Any) -> None:
+        try:
+            self.model = model = spec.compile()
+        except ValueError as error:
+            raise InputError(f"the scene cannot be built: {str(error).splitlines()[0]}") from None
+        self.data = mujoco.MjData(model)
+        only = f"{next(iter(self.robots))}/" if len(self.robots) == 1 else ""
+        self._owners = [model.body(link).name.removeprefix(only).removeprefix("body ") for link in model.geom_bodyid]
+        self.joints = [model.joint(at).name.removeprefix(only) for at in range(len(self._limits))]
+        limits = np.array([self._limits[name][:3] for name in self.joints]).reshape(-1, 3)
+        self.lower, self.upper, self.velocities = limits.T.copy()
+        self.turns = model.jnt_type[: len(self.joints)] == mujoco.mjtJoint.mjJNT_HINGE.value
+        self.home = self._home()
+        self.limbs = {arm.name: self._limb(robot, arm) for robot in self.robots.values() for arm in robot.arms}
+        self.bases = {
+            name: Group(robot, self._indices(robot, BASE_JOINTS), self._below(model.body(f"robot {name}").id))
+            for name, robot in self.robots.items()
+            if robot.area
+        }
+        self.levers = np.array([self._lever(joint) for joint in range(len(self.joints))])
+        """No point of a link moves further than this for one unit of the joint."""
+
+    def _indices(self, robot: Robot, names: Iterable[str]) -> Indices:
+        return np.array([self.joints.index(self._prefix(robot) + name) for name in names], np.intp)
+
+    def _home(self) -> Array:
+        home = np.clip(0.0, self.lower, self.upper)
+        for robot in self.robots.values():
+            values = dict(zip(BASE_JOINTS, robot.base, strict=True)) if robot.area else {}
+            values |= {**robot.posture, **{k: v for arm in robot.arms for k, v in arm.home.items()}}
+            for joint, (name, value) in zip(self._indices(robot, values), values.items(), strict=True):
+                low, high = self.lower[joint], self.upper[joint]
+                if not low <= value <= high:
+                    raise InputError(f"{robot.name}: {name} is {value}, outside its limits {low} to {high}")
+                home[joint] = value
+        for joint, name in enumerate(self.joints):
+            if (follows := self._limits[name].mimics) and follows[0] in self.joints:
+                leader = self.joints.index(follows[0])
+                home[joint], *ends = (follows[1] * own[leader] + follows[2] for own in (home, self.lower, self.upper))
+                self.lower[joint], self.upper[joint] = sorted(ends)
+        return home
+
+    def _below(self, link: int) -> Indices:
+        links = [link]
+        for child in range(link + 1, self.model.nbody):
+            if self.model.body_parentid[child] in links:
+                links.append(child)
+        return np.array(links, np.intp)
+
+    def _limb(self, robot: Robot, arm: Arm) -> Limb:
+        joints, (finger,) = self._indices(robot, arm.home), self._indices(robot, [arm.finger])
+        leaders = [(self._limits[name].mimics or ("",))[0] for name in self.joints]
+        fingers = [finger, *(at for at, leader in enumerate(leaders) if leader == self.joints[finger])]
+        links = [self._below(int(link)) for link in self.model.jnt_bodyid[joints]]
+        tool = self.link(robot, arm.tool)
+        if not links or any(tool not in own for own in links) or (np.diff(joints) < 0).any():
+            raise InputError(f"{arm.name}: home must list the joints from the shoulder out to {arm.tool}")
+        return Limb(
+            robot, joints, links[0], arm, tool, links[-1], np.array(fingers), self.lower[finger], self.upper[finger]
+        )
+
+    def _lever(self, joint: int) -> float:
+        model = self.model
+        if not self.turns[joint]:
+            return 1.0
+        links = self._below(int(model.jnt_bodyid[joint]))
+        away = np.zeros(model.nbody)
+        for link in links[1:]:
+            own = model.body_jntadr[link]
+            slides = own >= 0 and not self.turns[own]
+            travel = max(abs(self._limits[self.joints[own]][end]) for end in (0, 1)) if slides else 0
+            away[link] = away[model.body_parentid[link]] + np.linalg.norm(model.body_pos[link]) + travel
+        geoms = self.geoms(links)
+        ends = away[model.geom_bodyid[geoms]] + np.linalg.norm(model.geom_pos[geoms], axis=1)
+        return float(max([*(ends + model.geom_rbound[geoms]), away.max()]))
+
+    def _neighbours(self) -> set[tuple[str, str]]:
+        """Pairs of one robot's links that are in one hand, or all but touch at home."""
+        model, self.model.opt.o_margin = self.model, _NEIGHBOURLY
+        self.show(State(self.home))
+        mujoco.mj_collision(model, self.data)
+        pairs = [model.geom_bodyid[pair] for pair in self.data.contact.geom]
+        pairs += [pair for limb in self.limbs.values() for pair in combinations(limb.hand, 2)]
+        own = (sorted(pair) for pair in pairs if model.body_rootid[pair[0]] == model.body_rootid[pair[1]])
+        known = set(model.exclude_signature)
+        return {(model.body(a).name, model.body(b).name) for a, b in own if (a << 16) + b not in known}
+
+
+def _look_up(kind: str, name: str, known: Mapping[str, Any]) -> Any:
+    if name not in known:
+        raise InputError(unknown(kind, str(name), known))
+    return known[name]
