@@ -27,7 +27,7 @@ def grasps(world: World, arm: str, name: str, sides: Collection[str] = SIDES) ->
         raise InputError(unknown("side", side, SIDES))
     world.show(State(world.home))
     resting = world.frame(limb.tool)
-    for frame in _frames(limb, body, sides):
+    for frame in _frames(limb, body, sides, resting, bool(np.isinf(world.upper[limb.joints[-1]]))):
         fit = "it would not be upright at home"
         if not body.upright or tilt(resting @ inverse(frame)) < _UPRIGHT:
             if (key := (limb, body.parts, frame.tobytes())) not in world.memo:
@@ -44,15 +44,17 @@ def tool_axes(limb: Limb, approach: Array, closing: Array) -> Array:
     return np.transpose(wanted) @ np.array(own)
 
 
-def _frames(limb: Limb, body: Body, sides: Collection[str]) -> Iterator[Array]:
+def _frames(limb: Limb, body: Body, sides: Collection[str], resting: Array, rolls: bool) -> Iterator[Array]:
+    """If the wrist `rolls` without end, of two frames half a turn apart only the more natural one is given."""
     (x, y, z), height, n_turns = np.eye(3), body.size[2], 8 if body.is_round else 4
     for turn in range(n_turns):
         around = transform(yaw=math.tau * turn / n_turns)
-        if "top" in sides:
+        if "top" in sides and not (rolls and 2 * turn >= n_turns):
             yield around @ rigid(tool_axes(limb, -z, y), (0, 0, max(height / 2, height - _BELOW_TOP)))
         out = 0 if body.is_round else max(0, body.size[turn % 2] / 2 - _DEEPEST)
-        for closing in (y, -y) if "side" in sides else ():
-            yield around @ rigid(tool_axes(limb, x, closing), (-out, 0, max(height / 2, height - _SIDE_BELOW_TOP)))
+        centre = -out, 0, max(height / 2, height - _SIDE_BELOW_TOP)
+        flips = [around @ rigid(tool_axes(limb, x, closing), centre) for closing in (y, -y) if "side" in sides]
+        yield from sorted(flips, key=lambda frame: tilt(resting @ inverse(frame)))[: 1 if rolls else 2]
 
 
 def _fit(world: World, limb: Limb, name: str, frame: Array) -> tuple[Pose, float, float] | str:

@@ -42,7 +42,7 @@ class Solver:
             mujoco.mju_negQuat(back, data.xquat[tool])
             mujoco.mju_mulQuat(turn, wanted, back)
             mujoco.mju_quat2Vel(error[3:], turn, 1.0)
-            size = error @ error
+            size = error.dot(error)
             if size < _TOLERANCE**2:
                 return values
             n_stalls, last = n_stalls + (size > _STALLED * last), size
@@ -95,12 +95,15 @@ class Solver:
         mujoco.mj_comPos(model, data)
         mujoco.mj_jacBody(model, data, self._jacobian[:3], self._jacobian[3:], self._limb.tool)
         jacobian = self._jacobian[rows, self._limb.joints]
-        damping = (1e-6 + 0.02 * (error @ error)) * np.eye(len(error))
+        damping, pull = 1e-6 + 0.02 * error.dot(error), np.empty(len(error))
         for _ in range(2):  # the second time, without the joints that push against a limit
-            step = np.linalg.solve(jacobian @ jacobian.T + damping, error) @ jacobian
-            stuck = np.where(step < 0, values <= self._lower, values >= self._upper)
-            if not stuck.any():
+            square = jacobian.dot(jacobian.T)
+            square.flat[:: len(error) + 1] += damping
+            mujoco.mju_cholFactor(square, 0.0)
+            mujoco.mju_cholSolve(pull, square, error)
+            step = pull.dot(jacobian)
+            moved = self.clipped(values + step * (_LONGEST_STEP / max(_LONGEST_STEP, *map(abs, step.tolist()))))
+            if not np.count_nonzero(stuck := moved == values):
                 break
             jacobian[:, stuck] = 0
-        step *= _LONGEST_STEP / max(_LONGEST_STEP, abs(step).max())
-        return self.clipped(values + step)
+        return moved

@@ -21,7 +21,7 @@ from stratagem.robots.world import Grasp, Limb, State, World
 
 POURING_TILT = 1.9
 _ABOVE_BOWL = 0.08
-_SHARES = np.linspace(1, 0, 6)
+_SHARES = np.linspace(1, 0, 5)
 """How much of a straight stroke is left at each waypoint."""
 _SOLVES, _BASES = 6, 40
 """One attempt makes at most so many tries at the arm, and so many at the base for each."""
@@ -99,63 +99,73 @@ def presses(world: World, arm: str, button: str) -> Iterator[Reach | None]:
         turned = body.pose.matrix @ transform(yaw=math.pi / 2 * world.rng.integers(4)) @ contact
         return [Stroke(_straight(turned, APPROACH * z), limb.closed)]
 
-    return _attempts(world, limb, f"{arm} pressing {button}", button, body.pose, strokes, 0.0)
+    return _attempts(world, limb, f"{arm} pressing {button}", button, body.pose, strokes, TIGHT_CLEARANCE)
 
 
 def _straight(contact: Array, away: Array) -> list[Array]:
     return [shifted(contact, share * away) for share in _SHARES]
 
 
+class _Span(NamedTuple):
+    shoulder: Array
+    """Where the first joint is at the start."""
+    wrist: Array
+    """Where the last joint is in the tool's frame, with a 1 appended."""
+    length: float
+    """The two are never further apart."""
+
+
 def _attempts(
     world: World, limb: Limb, subject: str, body: str, pose: Pose, draw: Callable[[], Sequence[Stroke]], spread: float
 ) -> Iterator[Reach | None]:
-    """The tool's targets differ from one `draw` to the next by at most the `spread`."""
-    shoulder, length = _shoulder(world, limb)
-    is_mobile, rest = limb.robot.name in world.bases, State(world.home)
-    offset = draw()[0].targets[-1][:3, 3] - shoulder
-    if np.linalg.norm(offset[2:] if is_mobile else offset) > length + spread:
+    """If the tool's frames differ from one `draw` to the next, their origins are at most the `spread` apart."""
+    span, is_mobile = _span(world, limb), limb.robot.name in world.bases
+    offset = draw()[0].targets[-1][:3] @ span.wrist - span.shoulder
+    slack = spread and spread + 2 * math.hypot(*span.wrist[:3])
+    if np.linalg.norm(offset[2:] if is_mobile else offset) > span.length + slack:
         world.failures.note(subject, "out of reach")
         return
     while True:
         for attempt in range(_SOLVES):
             strokes = draw()
             base = _base(world, limb, strokes[0].targets[-1]) if is_mobile else None
-            found = base
-            if not isinstance(base, str):
-                is_fresh = attempt < 3 if is_mobile else attempt == 0
-                found = _solve(world, limb, parked(world, rest, base), strokes, is_fresh)
-            if world.failures.note(subject, found if isinstance(found, str) else None):
-                yield Reach(limb.arm.name, body, pose, base, strokes, found)
+            if isinstance(base, str):
+                world.failures.note(subject, base)
+                continue
+            from_home = attempt < (_SOLVES - 1 if is_mobile else 1)
+            paths = _solve(world, limb, parked(world, State(world.home), base), strokes, from_home)
+            world.failures.note(subject, paths if isinstance(paths, str) else None)
+            if not isinstance(paths, str):
+                yield Reach(limb.arm.name, body, pose, base, strokes, paths)
                 break
         else:
             yield None
 
 
-def _shoulder(world: World, limb: Limb) -> tuple[Array, float]:
-    """Where the first joint is at the start, and a bound on the tool's distance from there."""
+def _span(world: World, limb: Limb) -> _Span:
     if limb not in world.memo:
         world.show(State(world.home))
-        points = [*world.data.xanchor[limb.joints], world.data.xpos[limb.tool]]
+        anchors = world.data.xanchor[limb.joints]
         travel = (world.upper - world.lower)[limb.joints][~world.turns[limb.joints]].sum()
-        world.memo[limb] = points[0], float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum() + travel)
+        length = np.linalg.norm(np.diff(anchors, axis=0), axis=1).sum() + travel
+        world.memo[limb] = _Span(anchors[0], inverse(world.frame(limb.tool)) @ (*anchors[-1], 1), float(length))
     return world.memo[limb]
 
 
 def _base(world: World, limb: Limb, target: Array) -> Base | str:
-    """A free pose with the target in front of the shoulder, and the shoulder behind the hand."""
-    (shoulder, length), robot, rng = _shoulder(world, limb), limb.robot, world.rng
-    mount = inverse(transform(*robot.base[:2], 0, robot.base[2]))[:2] @ (*shoulder, 1)
-    dx, dy, dz = target[:3, :3] @ limb.arm.approach
-    spread = math.pi * (0.35 + 0.65 * abs(dz))
+    """A free pose with the wrist in front of the shoulder and within its reach, and the hand pointing away."""
+    span, robot, rng = _span(world, limb), limb.robot, world.rng
+    mount = inverse(transform(*robot.base[:2], 0, robot.base[2]))[:2] @ (*span.shoulder, 1)
+    wrist, (dx, dy, dz) = target[:3] @ span.wrist, target[:3, :3] @ limb.arm.approach
+    furthest = math.sqrt(max(0, span.length**2 - (wrist[2] - span.shoulder[2]) ** 2))
+    spread = math.pi * (0.45 + 0.55 * abs(dz))
     checker, cause = Checker(world, world.base(robot.name), State(world.home), BASE_CLEARANCE), ""
     for _ in range(_BASES):
-        heading, distance = math.atan2(dy, dx) + rng.uniform(-spread, spread), length * rng.uniform(0.35, 1)
+        heading, distance = math.atan2(dy, dx) + rng.uniform(-spread, spread), furthest * rng.uniform(0.4, 1)
         yaw = math.remainder(heading + rng.uniform(-1, 1), math.tau)
-        x, y = target[:2, 3] - distance * np.array([math.cos(heading), math.sin(heading)])
-        x, y = (x, y) - transform(yaw=yaw)[:2, :2] @ mount
-        base = Base(robot.name, float(x), float(y), yaw)
-        if not (cause := base_hit(world, base, checker) or ""):
-            return base
+        x, y = (transform(*wrist, heading)[:2] @ (-distance, 0, 0, 1) - transform(yaw=yaw)[:2, :2] @ mount).tolist()
+        if not (cause := base_hit(world, Base(robot.name, x, y, yaw), checker) or ""):
+            return Base(robot.name, x, y, yaw)
     return cause
 
 

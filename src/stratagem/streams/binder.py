@@ -18,6 +18,10 @@ from stratagem.streams.variables import UNSET, Constraint, Pool, Variable, Verdi
 
 _WIDENING = 1.5
 _STEPS_BETWEEN_CLOCKS = 64
+_FIRST_WIDTH, _WIDTH_OF_OTHERS = 4, 2
+"""In polishing: of the variable that is changed, and of those that depend on it."""
+_FIRST_GAIN, _LEAST_GAIN = 0.05, 0.001
+"""As shares of the cost that can vary. After the least, any gain will do."""
 _SUSPICIOUS = 4
 """A sampler or test that has failed so often, and never succeeded, is tried before the others."""
 
@@ -42,6 +46,11 @@ class Binder:
     def suspicion(self) -> int:
         """The most failures of any sampler or test that has never succeeded."""
         return max((failures for failures, _ in self._hopeless()), default=0)
+
+    @property
+    def promise(self) -> float:
+        """The plan's cost if every function had the least value that it has had, or else 0."""
+        return self._base_cost + sum(c.weight * c.least for c in self._constraints if c.least)
 
     def run(self, cost_bound: float, deadline: float, max_passes: float) -> bool:
         """Go on until `binding` is complete and costs less than the bound, or else a limit is reached."""
@@ -217,7 +226,9 @@ class Binder:
         for function in variable.costs:
             if not function.scope & unassigned:
                 term = bind_fact((function.call.stream.name, *function.call.inputs), self.binding)
-                cost, scope = cost + function.weight * self._knowledge.value(term), scope | function.scope
+                value = self._knowledge.value(term)
+                function.least = value if function.least is None else min(function.least, value)
+                cost, scope = cost + function.weight * value, scope | function.scope
         variable.cost, variable.cost_scope = cost, scope
         self._conflict = scope if cost >= cost_bound else None
 
@@ -238,7 +249,10 @@ class Binder:
 
 
 class Polisher(Binder):
-    """Lowers the cost of a binding, by changing one variable at a time and what depends on it."""
+    """Lowers the cost of a binding, by changing one variable at a time and what depends on it.
+
+    It asks for a large gain at first, because each new plan needs its motions, and for less as rounds fail.
+    """
 
     def __init__(
         self, skeleton: Skeleton, knowledge: Knowledge, max_level: float, binding: Mapping[str, str]
@@ -248,11 +262,26 @@ class Polisher(Binder):
         for variable in self._variables:
             priced |= variable.bit | variable.ancestors if variable.costs else 0
         self._foci = [variable for variable in self._variables if variable.bit & priced]
-        self._n_idle = 0
+        self._widths = dict.fromkeys(self._foci, _FIRST_WIDTH)
+        self._n_idle = self._last_change = 0
+        self._gain = _FIRST_GAIN
         self.is_exhausted = not self._foci
         self.keep(binding)
 
+    def _assign(self, variable: Variable, row: int, cost_bound: float) -> None:
+        super()._assign(variable, row, cost_bound - self._gain * (cost_bound - self._base_cost))
+
+    @property
+    def _focus(self) -> Variable:
+        return self._foci[self.n_passes % len(self._foci)]
+
+    def _start_pass(self) -> None:
+        for variable in self._variables:
+            variable.width = self._widths[variable] if variable is self._focus else _WIDTH_OF_OTHERS
+        super()._start_pass()
+
     def keep(self, binding: Mapping[str, str]) -> None:
+        self._last_change = self.n_passes
         self._kept = {
             variable: (
                 self._knowledge.bound_instance(variable.call, binding),
@@ -263,12 +292,17 @@ class Polisher(Binder):
 
     def _pool_of(self, variable: Variable, instance: Instance) -> Pool:
         kept, outputs = self._kept[variable]
-        if kept is not instance or variable is self._foci[self.n_passes % len(self._foci)]:
+        if kept is not instance or variable is self._focus:
             return super()._pool_of(variable, instance)
         return Pool(instance, _row_bit(variable, outputs), is_closed=True)
 
     def _widen(self) -> bool:
-        self._n_idle = 0 if super()._widen() else self._n_idle + 1
+        super()._widen()
+        last = self._foci[(self.n_passes - 1) % len(self._foci)]
+        self._n_idle = 0 if last.width > self._widths[last] or self._gain else self._n_idle + 1
+        self._widths[last] = last.width
+        if self.n_passes - self._last_change > len(self._foci):
+            self._gain, self._last_change = self._gain / 4 * (self._gain > _LEAST_GAIN), self.n_passes
         return self._n_idle < len(self._foci)
 
 

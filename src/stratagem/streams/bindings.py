@@ -1,7 +1,8 @@
 """Adaptive's queue: the partial bindings of all skeletons found so far, which share the time for sampling.
 
 Earlier skeletons get more of it, so that a hard one is not starved by its many variants. A skeleton loses its
-share, and its place, as a sampler or test keeps failing without ever having succeeded.
+share, and its place, as a sampler or test keeps failing without ever having succeeded. Once there is a plan to
+beat, those that promise the least cost come first, and the polishing of that plan comes second at worst.
 """
 
 import math
@@ -24,6 +25,7 @@ class _Entry:
     binder: Binder
     seconds: float = 0.0
     hope: float = 1.0
+    promise: float = 0.0
 
 
 class BindingQueue:
@@ -59,6 +61,12 @@ class BindingQueue:
             self._serve(entry, min(end, now + max(_SHORTEST_TURN, entry.seconds / 8)), math.inf)
 
     def _neediest(self) -> _Entry:
+        if self._run.best:
+            self._entries.sort(key=lambda entry: entry.promise)
+            polishers = [entry for entry in self._entries[2:] if isinstance(entry.binder, Polisher)]
+            for entry in polishers:
+                self._entries.remove(entry)
+                self._entries.insert(1, entry)
         best, least, place = self._entries[0], math.inf, 1.0
         for entry in self._entries:
             had = (entry.seconds + _SHORTEST_TURN) * place**2 / entry.hope
@@ -76,5 +84,6 @@ class BindingQueue:
                 self.polish(binder.skeleton, binder.binding)
         entry.seconds += clock.now() - start
         entry.hope = 1 / (1 + binder.suspicion / _PATIENCE)
+        entry.promise = binder.promise
         if binder.is_exhausted:
             self._entries.remove(entry)

@@ -34,6 +34,8 @@ _ATOMS_PER_ALLOWANCE = 20_000
 """Grounding may take the steps of a search, and as many again for so many atoms."""
 _ACTIONS_PER_ALLOWANCE = 2000
 _LARGEST_GROUNDING = 5e7
+_ROUND_OF_REALISM = 8
+"""One in so many searches for a cheaper plan takes unknown costs at their lower bounds."""
 _WEIGHT = 2.0
 _QUICK, _THOROUGH = ((_WEIGHT, 1e6),), ((_WEIGHT, 3e6), (1.0, 2e6))
 """The weight and the steps of each search for a cheaper plan."""
@@ -51,17 +53,26 @@ class Discrete:
         self._prices, self._is_optimal = Prices(optimist), settings.wants_optimal_search
         self._ladder = _THOROUGH if settings.wants_cheap_plans else _QUICK
         self._is_small = True
-        self._n_hard = 0
+        self._n_hard = self._n_bounded = 0
         self._steps = _FIRST_STEPS if optimist.knowledge.problem.streams else math.inf
 
     def search(self, layer: Layer, cost_bound: float) -> list[Action] | Failure:
+        """Most searches for a cheaper plan expect unknown costs to be as before. They prove nothing."""
+        self._n_bounded += cost_bound < math.inf and self._prices.are_needed
+        if self._n_bounded % _ROUND_OF_REALISM:
+            found = self._search(layer, cost_bound, is_realist=True)
+            if not isinstance(found, Failure) or found == Failure.STALE:
+                return found
+        return self._search(layer, cost_bound, is_realist=False)
+
+    def _search(self, layer: Layer, cost_bound: float, is_realist: bool) -> list[Action] | Failure:
         if cost_bound <= 0:
             return Failure.NO_PLAN
         cost_bound = cost_bound if self._has_costs else math.inf
         task = layer.task()
         self._budget.check()
         space = StateSpace(task, self._budget)
-        price = self._prices.pricer(layer, space) if self._prices.are_needed else None
+        price = self._prices.pricer(layer, space, is_realist) if self._prices.are_needed else None
         found: list[int] | Failure = Failure.TOO_HARD
         if self._is_small:
             found = self._run(_priced(Search(space, _UNIFORM_COST), price), cost_bound, _BLIND_STEPS)
@@ -98,7 +109,9 @@ class Discrete:
         plan = eliminate_actions(ground, found)
         for weight, steps in self._ladder if self._has_costs else ():
             plan = self._improve(weighted_search(ground, weight), plan, steps)
-        return self._improve(optimal_search(ground), plan, _STEPS_TO_OPTIMISE) if self._is_optimal else plan
+        if self._is_optimal or cost_bound < math.inf:
+            plan = self._improve(optimal_search(ground), plan, _STEPS_TO_OPTIMISE)
+        return plan
 
     def _first_search(self, ground: Ground, cost_bound: float) -> Search:
         """After each search that was too hard, the other kind has a turn."""

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from stratagem.pddl.model import Atom
 from stratagem.pddl.queries import picker
 from stratagem.streams.hints import FunctionInfo
 from stratagem.streams.layer import Layer, Optimist
+from stratagem.streams.lineage import Lineages
 from stratagem.streams.rows import rows_of
 from stratagem.streams.stream import Stream
 from stratagem.streams.vocabulary import checked_cost
@@ -43,32 +45,39 @@ class Prices:
                 function = problem.functions.get(cost.predicate)
                 self._terms[-1].append(_Term(cost.predicate, function, pick, ids, {}))  # type: ignore[arg-type]
         self.are_needed = any(self._terms)
+        self._lineages = Lineages(self._knowledge)
 
-    def pricer(self, layer: Layer, space: StateSpace) -> Callable[[], None]:
-        """A function that prices the actions which the space has met since its last call."""
+    def pricer(self, layer: Layer, space: StateSpace, is_realist: bool) -> Callable[[], None]:
+        """A function that prices the actions which the space has met since its last call.
+
+        A realist expects no less of an unknown cost than the like has ever had, and so may overestimate.
+        """
         n_priced = 0
-        guesses: dict[tuple[str, Objects], float] = {}
+        least = self._lineages.least_values(layer) if is_realist else None
+
+        @cache
+        def guess(function: Stream | None, objects: Objects) -> float:
+            bound = self._guess(function, objects, layer)
+            return max(bound, min(least(function.name, objects), _LARGEST_GUESS)) if least and function else bound
 
         def price() -> None:
             nonlocal n_priced
             actions = space.actions
             if n_priced < (end := actions.count):
                 rows = rows_of(Atoms(actions.words, actions.starts[n_priced : end + 1]), space.budget)
-                space.costs[n_priced:end] += [self._price(row, layer, guesses) for row in rows]
+                space.costs[n_priced:end] += [self._price(row, layer, guess) for row in rows]
                 n_priced = end
 
         return price
 
-    def _price(self, row: list[int], layer: Layer, guesses: dict[tuple[str, Objects], float]) -> float:
+    def _price(self, row: list[int], layer: Layer, guess: Callable[[Stream | None, Objects], float]) -> float:
         total = 0.0
         for term in self._terms[row[0]]:
             objects = term.pick(row + term.constants)
             value = term.known.get(objects)
             if value is None and max(objects, default=-1) < layer.n_real:
                 value = self._real(term, objects)
-            if value is None and (value := guesses.get((term.name, objects))) is None:
-                value = guesses[term.name, objects] = self._guess(term.function, objects, layer)
-            total += value
+            total += guess(term.function, objects) if value is None else value
         return total
 
     def _real(self, term: _Term, objects: Objects) -> float | None:

@@ -46,6 +46,8 @@ class Constraint:
     known: dict[tuple[int, ...], Verdicts] = field(default_factory=dict)
     n_passed: int = 0
     n_failed: int = 0
+    least: float | None = None
+    """For a function, its least value so far."""
 
 
 @dataclass(eq=False, slots=True)

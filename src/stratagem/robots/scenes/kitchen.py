@@ -25,7 +25,7 @@ from stratagem.robots.world import World
 from stratagem.streams import And
 
 _HEIGHT = 0.73
-_CUP, _BLOCK = (0.06, 0.12), (0.055, 0.055, 0.1)
+_CUP, _BLOCK = (0.05, 0.12), (0.06, 0.06, 0.1)
 _GOALS: dict[str, list[tuple[str, ...]]] = {
     "serve": [("Full", "bowl"), ("On", "blue_cup", "tray"), ("On", "cabbage", "tray")],
     "cook": [("Cooked", "cabbage"), ("On", "cabbage", "tray")],
