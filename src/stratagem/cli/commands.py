@@ -235,6 +235,28 @@ def show(
 
 
 @app.command()
+def robots(
+    scene: Annotated[str, Argument(metavar="packed|blocked|rovers|kitchen", help="The scene.")],
+    size: Annotated[int | None, Option(metavar="N", min=1, help="Blocks, far blocks or objectives.")] = None,
+    task: Annotated[str | None, Option(metavar="serve|cook|stack", help="For the kitchen.")] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Lays out the scene, and seeds the samplers.")] = 0,
+    algorithm: Annotated[str, Option(metavar="adaptive|binding|focused|incremental")] = "adaptive",
+    time_limit: Annotated[
+        float | None, Option(metavar="S", min=0, help="By default 60, or 5 for 'blocked', which uses it all.")
+    ] = None,
+    render: Annotated[str | None, Option(metavar="FILE", help="Animate it, as .gif, .png or .webp.")] = None,
+    trajectory: Annotated[
+        str | None, Option(metavar="FILE", help="Save timed joint values, as JSON.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Plan for a robot in 3D, and replay the plan."""
+    from stratagem.cli.robots import run_robots
+
+    raise typer.Exit(run_robots(scene, size, task, seed, algorithm, time_limit, render, trajectory, as_json))
+
+
+@app.command()
 def report(
     results: Annotated[list[str], Argument(metavar="RESULTS.jsonl...", help="Files from 'evaluate'.")],
     output: Annotated[str, Option("--output", "-o", metavar="REPORT.html", help="One self-contained page.")],

@@ -56,7 +56,7 @@ def base_near(world: World, robot: str, point: Array, nearest: float, furthest: 
 
 
 def is_connected(world: World, base: Base) -> bool:
-    """Whether the robot can drive here from its start, as a grid of 10 cm shows with the yaw kept as it was."""
+    """Whether the robot can drive here from its start, on a grid of 10 cm and without turning."""
     start = start_of(world, base.robot)
     if start not in world.memo:
         checker = Checker(world, world.base(base.robot), alone(world, base.robot), BASE_CLEARANCE)

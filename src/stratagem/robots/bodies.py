@@ -80,7 +80,9 @@ def table(name: str, size: Triple, pose: Pose, colour: Triple = (0.72, 0.56, 0.3
     (x, y, z), thickness = size, min(0.04, min(size) / 2)
     top = Part("box", (x, y, thickness), (0, 0, z - thickness / 2))
     leg = (thickness, thickness, z - thickness)
-    corners = [(a * (x - thickness) / 2, b * (y - thickness) / 2, leg[2] / 2) for a in (-1, 1) for b in (-1, 1)]
+    corners = [
+        (a * (x - thickness) / 2, b * (y - thickness) / 2, leg[2] / 2) for a in (-1, 1) for b in (-1, 1)
+    ]
     return Body(name, (top, *(Part("box", leg, corner) for corner in corners)), size, pose, colour=colour)
 
 

@@ -26,7 +26,13 @@ class Checker:
         self, world: World, group: Group, state: State, clearance: float, below: Collection[str] = ()
     ) -> None:
         """What the group carries may touch the bodies `below`."""
-        self.world, self.group, self.clearance, self._state, self._below = world, group, clearance, state, below
+        self.world, self.group, self.clearance, self._state, self._below = (
+            world,
+            group,
+            clearance,
+            state,
+            below,
+        )
         self.n_checks = 0
         self._carried = [grasp for grasp in state.grasps if world.limbs[grasp.arm].tool in group.links]
         sizes = [np.linalg.norm(world.bodies[grasp.body].size) for grasp in self._carried]
@@ -90,6 +96,13 @@ class Checker:
         for grasp in self._carried:
             slot, tool = data.qpos[world.slot(grasp.body)], world.limbs[grasp.arm].tool
             held = inverse(grasp.tool.matrix)
-            mount = slot[:3], slot[3:], data.xpos[tool], data.xquat[tool], held[:3, 3].copy(), quaternion(held)
+            mount = (
+                slot[:3],
+                slot[3:],
+                data.xpos[tool],
+                data.xquat[tool],
+                held[:3, 3].copy(),
+                quaternion(held),
+            )
             self._mounts.append(mount)
         world.user = self

@@ -40,7 +40,10 @@ def picks(world: World, state: State, reach: Reach, is_place: bool = False) -> I
     """Open, swing out, approach, close, lift and swing home. A place is the same backwards."""
     limb, (bare, laden) = world.limb(reach.arm), reach.strokes
     others = {name: pose for name, pose in state.poses.items() if name != reach.body}
-    below = [*laden.below, *(name for name, pose in others.items() if is_below(world, name, pose, reach.pose))]
+    below = [
+        *laden.below,
+        *(name for name, pose in others.items() if is_below(world, name, pose, reach.pose)),
+    ]
     without = replace(_around(world, state, reach), poses=others)
     beside = replace(without, poses=others | {reach.body: reach.pose})
     opening = _fingers(world, limb, limb.closed, bare.opening)
@@ -56,7 +59,8 @@ def picks(world: World, state: State, reach: Reach, is_place: bool = False) -> I
             yield None
             continue
         event = Event("release" if is_place else "grasp", reach.arm, reach.body)
-        steps = opening, Move(limb.joints, paths[0]), closing, event, Move(limb.joints, paths[1][::-1])
+        out, back = Move(limb.joints, paths[0]), Move(limb.joints, paths[1][::-1])
+        steps: tuple[Move | Event, ...] = opening, out, closing, event, back
         yield Command(tuple(map(_backwards, steps[::-1])) if is_place else steps)
 
 
@@ -84,7 +88,9 @@ def _backwards(step: Move | Event) -> Move | Event:
     return Move(step.joints, step.path[::-1]) if isinstance(step, Move) else step
 
 
-def _ways_in(world: World, reach: Reach, strokes: Sequence[tuple[Stroke, State]]) -> Iterator[list[Array] | None]:
+def _ways_in(
+    world: World, reach: Reach, strokes: Sequence[tuple[Stroke, State]]
+) -> Iterator[list[Array] | None]:
     """For each stroke, a path from home to its inner end."""
     limb, subject = world.limb(reach.arm), _subject(reach)
     home, swings = world.home[limb.joints], []

@@ -25,6 +25,8 @@ class Failures:
         subjects = sorted(self.causes, key=lambda own: self.successes[own] / self.causes[own].total())
         for subject in subjects[:_SUBJECTS_SHOWN]:
             failed = self.causes[subject].total()
-            usual = ", ".join(f"{cause} ({n})" for cause, n in self.causes[subject].most_common(_CAUSES_SHOWN))
+            usual = ", ".join(
+                f"{cause} ({n})" for cause, n in self.causes[subject].most_common(_CAUSES_SHOWN)
+            )
             lines.append(f"{subject} failed {failed} of {failed + self.successes[subject]} times: {usual}")
         return "\n".join(lines)

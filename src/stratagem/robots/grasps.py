@@ -34,18 +34,20 @@ def grasps(world: World, arm: str, name: str, sides: Collection[str] = SIDES) ->
                 world.memo[key] = _fit(world, limb, name, frame)
             fit = world.memo[key]
         if world.failures.note(f"{arm} grasping {name}", fit if isinstance(fit, str) else None):
-            found.append(Grasp(arm, name, *fit))  # type: ignore[arg-type]
+            found.append(Grasp(arm, name, *fit))
     return found
 
 
 def tool_axes(limb: Limb, approach: Array, closing: Array) -> Array:
     """The rotation that gives the tool's two axes these directions."""
-    own, wanted = ((*axes, np.cross(*axes)) for axes in ((limb.arm.approach, limb.arm.closing), (approach, closing)))
+    own, wanted = (
+        (*axes, np.cross(*axes)) for axes in ((limb.arm.approach, limb.arm.closing), (approach, closing))
+    )
     return np.transpose(wanted) @ np.array(own)
 
 
 def _frames(limb: Limb, body: Body, sides: Collection[str], resting: Array, rolls: bool) -> Iterator[Array]:
-    """If the wrist `rolls` without end, of two frames half a turn apart only the more natural one is given."""
+    """If the wrist `rolls` without end, of two frames half a turn apart only one is given."""
     (x, y, z), height, n_turns = np.eye(3), body.size[2], 8 if body.is_round else 4
     for turn in range(n_turns):
         around = transform(yaw=math.tau * turn / n_turns)
@@ -53,7 +55,9 @@ def _frames(limb: Limb, body: Body, sides: Collection[str], resting: Array, roll
             yield around @ rigid(tool_axes(limb, -z, y), (0, 0, max(height / 2, height - _BELOW_TOP)))
         out = 0 if body.is_round else max(0, body.size[turn % 2] / 2 - _DEEPEST)
         centre = -out, 0, max(height / 2, height - _SIDE_BELOW_TOP)
-        flips = [around @ rigid(tool_axes(limb, x, closing), centre) for closing in (y, -y) if "side" in sides]
+        flips = [
+            around @ rigid(tool_axes(limb, x, closing), centre) for closing in (y, -y) if "side" in sides
+        ]
         yield from sorted(flips, key=lambda frame: tilt(resting @ inverse(frame)))[: 1 if rolls else 2]
 
 

@@ -34,7 +34,12 @@ class Solver:
     def solve(self, target: Array, guess: Array) -> Array | None:
         """Values that put the tool's frame at the target."""
         data, tool = self._world.data, self._limb.tool
-        position, wanted, error, back, turn = target[:3, 3], quaternion(target), np.empty(6), *np.empty((2, 4))
+        position, wanted, error, back, turn = (
+            target[:3, 3],
+            quaternion(target),
+            np.empty(6),
+            *np.empty((2, 4)),
+        )
         values, last, n_stalls = guess, np.inf, 0
         for _ in range(_MOST_STEPS):
             self._move(values)
@@ -102,7 +107,9 @@ class Solver:
             mujoco.mju_cholFactor(square, 0.0)
             mujoco.mju_cholSolve(pull, square, error)
             step = pull.dot(jacobian)
-            moved = self.clipped(values + step * (_LONGEST_STEP / max(_LONGEST_STEP, *map(abs, step.tolist()))))
+            moved = self.clipped(
+                values + step * (_LONGEST_STEP / max(_LONGEST_STEP, *map(abs, step.tolist())))
+            )
             if not np.count_nonzero(stuck := moved == values):
                 break
             jacobian[:, stuck] = 0

@@ -5,7 +5,7 @@ get the whole state, and are planned last.
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,10 +19,10 @@ from stratagem.robots.poses import Pose
 from stratagem.robots.reaches import Reach, reaches
 from stratagem.robots.replay import Replay, ReplayError
 from stratagem.robots.shapes import body_hit, hand_hit
-from stratagem.robots.task import Task
+from stratagem.robots.task import Task, sampler
 from stratagem.robots.trajectory import Trajectory
 from stratagem.robots.world import Grasp, State, World
-from stratagem.streams import And, Or, PDDLProblem, from_gen_fn, from_list_fn, from_test
+from stratagem.streams import And, Or, PDDLProblem, from_list_fn, from_test
 
 COST_PER_METRE = 4.0
 """Of the straight line between two poses of the base. Each action costs 1 besides."""
@@ -38,7 +38,8 @@ _ACTIONS = """
     :parameters (?a ?o ?s ?p ?g ?k ?t)
     :precondition (and (Empty ?a) (At ?o ?p) (Rests ?o ?p ?s) (Reaches ?a ?o ?p ?g ?k) (PickPath ?k ?t) (HERE)
                        (not (Loaded ?o)) (not (Hindered ?a ?o ?p ?g)) (not (Obstructed ?k)))
-    :effect (and (Holding ?a ?o ?g) (not (Empty ?a)) (not (At ?o ?p)) (not (On ?o ?s)) (not (Loaded ?s)) (DONE)))
+    :effect (and (Holding ?a ?o ?g) (not (Empty ?a)) (not (At ?o ?p)) (not (On ?o ?s)) (not (Loaded ?s))
+                 (DONE)))
 
   (:action place
     :parameters (?a ?o ?s ?p ?g ?k ?t)
@@ -47,12 +48,14 @@ _ACTIONS = """
     :effect (and (At ?o ?p) (On ?o ?s) (Empty ?a) (not (Holding ?a ?o ?g)) (DONE)))
 
   (:derived (Crowded ?o ?p)
-    (exists (?other ?at) (and (Pose ?o ?p) (Pose ?other ?at) (At ?other ?at) (not (Apart ?o ?p ?other ?at)))))
+    (exists (?other ?at) (and (Pose ?o ?p) (Pose ?other ?at) (At ?other ?at)
+                              (not (Apart ?o ?p ?other ?at)))))
   (:derived (Hindered ?a ?o ?p ?g)
     (exists (?other ?at) (and (Pose ?o ?p) (Grasp ?a ?o ?g) (Pose ?other ?at) (At ?other ?at)
                               (not (HandClear ?a ?o ?p ?g ?other ?at)))))
   (:derived (Obstructed ?k)
-    (exists (?other ?at) (and (Lifting ?k) (Pose ?other ?at) (At ?other ?at) (not (ArmClear ?k ?other ?at)))))"""
+    (exists (?other ?at) (and (Lifting ?k) (Pose ?other ?at) (At ?other ?at)
+                              (not (ArmClear ?k ?other ?at)))))"""
 
 _STREAMS = """
   (:stream placement
@@ -63,7 +66,8 @@ _STREAMS = """
     :inputs (?a ?o ?p ?g) :domain (and (Pose ?o ?p) (Grasp ?a ?o ?g))
     :outputs (?k) :certified (and (Stance ?k) (Lifting ?k) (Reaches ?a ?o ?p ?g ?k)))
   (:stream apart
-    :inputs (?o ?p ?other ?at) :domain (and (Pose ?o ?p) (Pose ?other ?at)) :certified (Apart ?o ?p ?other ?at))
+    :inputs (?o ?p ?other ?at) :domain (and (Pose ?o ?p) (Pose ?other ?at))
+    :certified (Apart ?o ?p ?other ?at))
   (:stream hand-clear
     :inputs (?a ?o ?p ?g ?other ?at) :domain (and (Pose ?o ?p) (Grasp ?a ?o ?g) (Pose ?other ?at))
     :certified (HandClear ?a ?o ?p ?g ?other ?at))
@@ -78,7 +82,8 @@ _MOVE = """
   (:action move
     :parameters (?from ?to ?t)
     :precondition (and (MayDrive) (Parked ?from) (Route ?from ?to ?t))
-    :effect (and (Parked ?to) (not (Parked ?from)) (not (MayDrive)) (increase (total-cost) (Travel ?from ?to))))"""
+    :effect (and (Parked ?to) (not (Parked ?from)) (not (MayDrive))
+                 (increase (total-cost) (Travel ?from ?to))))"""
 
 _MOVE_STREAMS = """
   (:stream route
@@ -100,15 +105,6 @@ _STACK_STREAMS = """
     :outputs (?p) :certified (and (Pose ?o ?p) (Rests ?o ?p ?s) (Atop ?p ?below)))"""
 
 
-def sampler(generate: Callable[..., Iterable[Any]]) -> Any:
-    """A stream's procedure, from a function that yields its one output, or None for a failed attempt."""
-
-    def rows(*inputs: Any, **fluents: Any) -> Iterator[tuple[Any] | None]:
-        return (None if value is None else (value,) for value in generate(*inputs, **fluents))
-
-    return from_gen_fn(rows)
-
-
 def travel(start: Base, end: Base) -> float:
     return 1 + COST_PER_METRE * math.hypot(end.x - start.x, end.y - start.y)
 
@@ -116,7 +112,7 @@ def travel(start: Base, end: Base) -> float:
 class Manipulation:
     """The parts of the problem. Add to them, and then call `task`.
 
-    In an action's text, `(HERE)` asks that the base stands at `?k`, and the effect `(DONE)` pays for the action.
+    In an action's text, `(HERE)` asks that the base stands at `?k`, and the effect `(DONE)` pays for it.
     """
 
     def __init__(
@@ -125,6 +121,7 @@ class Manipulation:
         supports: Mapping[str, Collection[str]],
         arms: Collection[str] | None = None,
         sides: Collection[str] = SIDES,
+        tidy: bool = True,
     ) -> None:
         """`supports` says what each movable body may be put on."""
         if len(world.robots) != 1 or not world.limbs:
@@ -139,7 +136,7 @@ class Manipulation:
                 raise InputError(f"{name} cannot be put anywhere: it needs movable=True")
             self.init += [("Tops" if world.body(s).movable else "Fits", name, s) for s in own]
         self.procedures = {
-            "placement": sampler(partial(placements, world)),
+            "placement": sampler(partial(placements, world, tidy=tidy)),
             "grasp": from_list_fn(lambda arm, name: [(g,) for g in grasps(world, arm, name, sides)]),
             "reach": sampler(lambda arm, name, pose, grasp: reaches(world, grasp, pose)),
             "apart": from_test(self._is_apart),
@@ -153,7 +150,9 @@ class Manipulation:
         for robot in world.bases:
             self.init += [("Stance", start_of(world, robot)), ("Parked", start_of(world, robot))]
             route = sampler(lambda a, b, fluents: drives(world, self.state(fluents), _base(a), _base(b)))
-            self.add(_MOVE, _MOVE_STREAMS, {"route": route, "travel": lambda a, b: travel(_base(a), _base(b))})
+            self.add(
+                _MOVE, _MOVE_STREAMS, {"route": route, "travel": lambda a, b: travel(_base(a), _base(b))}
+            )
 
     def add(self, actions: str, streams: str, procedures: Mapping[str, Any], predicates: str = "") -> None:
         self.predicates.append(predicates)
@@ -164,16 +163,22 @@ class Manipulation:
     def state(self, fluents: Sequence[Sequence[Any]]) -> State:
         """From the facts that a stream with `:fluents (At Holding)` gets."""
         poses = {fact[1]: fact[2] for fact in fluents if fact[0].lower() == "at"}
-        return State(self.world.home, poses, tuple(fact[3] for fact in fluents if fact[0].lower() == "holding"))
+        return State(
+            self.world.home, poses, tuple(fact[3] for fact in fluents if fact[0].lower() == "holding")
+        )
 
     def task(self, goal: Any, check_goal: Callable[[Replay], None]) -> Task:
         is_mobile, actions = bool(self.world.bases), "\n".join(self.actions)
         actions = actions.replace("(HERE)", "(Parked ?k)" if is_mobile else "")
         actions = actions.replace("(DONE)", "(MayDrive) (increase (total-cost) 1)")
         functions = "(:functions (Travel ?from ?to))" if is_mobile else ""
-        domain = f"(define (domain manipulation) (:predicates {' '.join(self.predicates)}) {functions}{actions})"
+        domain = (
+            f"(define (domain manipulation) (:predicates {' '.join(self.predicates)}) {functions}{actions})"
+        )
         streams = f"(define (stream manipulation) {' '.join(self.streams)})"
-        return Task(self.world, PDDLProblem(domain, {}, streams, self.procedures, self.init, goal), check_goal)
+        return Task(
+            self.world, PDDLProblem(domain, {}, streams, self.procedures, self.init, goal), check_goal
+        )
 
     def _standing(self) -> Iterator[tuple[Any, ...]]:
         world, start = self.world, Replay(self.world)
@@ -208,7 +213,7 @@ class Manipulation:
 
 
 def _base(stance: Any) -> Base:
-    return stance.base if isinstance(stance, Reach) else stance
+    return getattr(stance, "base", stance)
 
 
 def rearrangement(
@@ -216,7 +221,7 @@ def rearrangement(
 ) -> Task:
     """Put each body of the goal on its support. A tuple of bodies means any one of them.
 
-    Any movable body may also be put on the `spare` ones. The options are `arms` and `sides`.
+    Any movable body may also be put on the `spare` ones. The options are `arms`, `sides` and `tidy`.
     """
     wanted = [((names,) if isinstance(names, str) else names, support) for names, support in goal.items()]
     supports = {name: [s for s in spare if s != name] for name in world.movables}

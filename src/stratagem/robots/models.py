@@ -11,7 +11,7 @@ _PR2_JOINTS = "shoulder_pan shoulder_lift upper_arm_roll elbow_flex forearm_roll
 _MIRROR = (-1, 1, -1, 1, -1, 1, -1)
 _PR2_HOMES = {
     "down": (1.0, -0.3, 1.32, -2.07, 1.19, -1.64, 2.0),
-    "level": (1.082, 0.007, 1.604, -2.119, 3.192, -0.737, 1.534),
+    "level": (1.4, 0.007, 1.604, -2.119, 3.192, -0.737, 1.534),
 }
 
 
@@ -28,7 +28,9 @@ def pr2(hands: str = "down", **options: Any) -> Robot:
     for name, signs in (("left", (1,) * 7), ("right", _MIRROR)):
         side, values = name[0], zip(_PR2_JOINTS.split(), signs, _PR2_HOMES[hands], strict=True)
         home = {f"{side}_{joint}_joint": sign * value for joint, sign, value in values}
-        arms.append(Arm(name, home, f"{side}_gripper_tool_frame", f"{side}_gripper_l_finger_joint", (1, 0, 0)))
+        arms.append(
+            Arm(name, home, f"{side}_gripper_tool_frame", f"{side}_gripper_l_finger_joint", (1, 0, 0))
+        )
     urdf, srdf = (model_file(f"pr2_description/{kind}/pr2.{kind}") for kind in ("urdf", "srdf"))
     return Robot("pr2", urdf, arms, posture={"torso_lift_joint": 0.3}, srdf=srdf, **options)
 

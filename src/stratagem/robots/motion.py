@@ -35,7 +35,7 @@ def plan_path(checker: Checker, start: Array, goal: Array, effort: float = 1.0) 
 
 
 def plan_level_path(checker: Checker, solver: Solver, axis: Array, start: Array, goal: Array) -> Array | str:
-    """A path on which this axis of the tool keeps pointing up: straight, or through a random point, and levelled."""
+    """A path on which this axis of the tool points up: straight or by a random point, and then levelled."""
     if cause := checker.hit(start) or checker.hit(goal):
         return cause
     for attempt in range(_DETOURS):
@@ -64,7 +64,7 @@ def _levelled(solver: Solver, axis: Array, corners: list[Any]) -> Array | None:
 
 @contextmanager
 def _quiet_ompl(seed: int) -> Iterator[None]:
-    """OMPL has one log level and one source of seeds for the process. It complains of a new seed, but takes it."""
+    """OMPL has one log level and one seed for the process. It complains of a new seed, but takes it."""
     level = ou.getLogLevel()
     ou.setLogLevel(ou.LOG_NONE)
     ou.RNG.setSeed(seed)
@@ -84,7 +84,7 @@ class _Edges(ob.MotionValidator):
 
 
 def _values(checker: Checker, state: Any) -> Array:
-    """OMPL's coordinates are scaled by the levers, so that its distances are about those that links travel."""
+    """OMPL's coordinates are scaled by the levers, so that distances are about those that links travel."""
     return np.array([state[at] for at in range(len(checker.levers))]) / checker.levers
 
 

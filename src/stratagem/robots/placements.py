@@ -12,11 +12,16 @@ from stratagem.robots.world import World
 _SHARE_SQUARE = 0.75
 """Of poses that are square with the support. The others have any yaw."""
 _OVERSHOOT = 1.5
-"""Positions are drawn from a range so much too wide, and pushed back in. That makes many flush with an edge."""
+"""Positions are drawn from a range so much too wide, and pushed back in, so many are flush with an edge."""
 
 
-def placements(world: World, name: str, support: str, at: Pose | None = None) -> Iterator[Pose | None]:
-    """The body stands wholly on the support, which is `at` a pose, or where it started. None is a failure."""
+def placements(
+    world: World, name: str, support: str, at: Pose | None = None, tidy: bool = True
+) -> Iterator[Pose | None]:
+    """The body stands wholly on the support, which is `at` a pose, or where it started. None is a failure.
+
+    Poses are uniform unless `tidy`, which favours those that are square with the support and at its edge.
+    """
     body, base, rng = world.body(name), world.body(support), world.rng
     subject, frame = f"placing {name} on {support}", (at or base.pose).matrix
     fixed = [other for other in world.bodies.values() if not other.movable]
@@ -25,9 +30,9 @@ def placements(world: World, name: str, support: str, at: Pose | None = None) ->
         world.failures.note(subject, "it does not fit")
         return
     while True:
-        yaw = math.pi / 2 * (rng.integers(4) if rng.random() < _SHARE_SQUARE else 4 * rng.random())
+        yaw = math.pi / 2 * (rng.integers(4) if tidy and rng.random() < _SHARE_SQUARE else 4 * rng.random())
         room = np.maximum(base.half_extents(0) - body.half_extents(yaw), 0)
-        x, y = room * np.clip(rng.uniform(-_OVERSHOOT, _OVERSHOOT, 2), -1, 1)
+        x, y = room * np.clip(rng.uniform(-1, 1, 2) * (_OVERSHOOT if tidy else 1), -1, 1)
         relative = transform(x, y, base.size[2], yaw)
         if base.bears(body, relative) or base.bears(body, relative := _drawn_in(relative, rng.random())):
             pose = Pose(frame @ relative)

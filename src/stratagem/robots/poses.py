@@ -26,7 +26,7 @@ def inverse(matrix: Array) -> Array:
 
 
 def shifted(matrix: Array, offset: ArrayLike) -> Array:
-    return rigid(matrix[:3, :3], matrix[:3, 3] + offset)
+    return rigid(matrix[:3, :3], matrix[:3, 3] + np.asarray(offset))
 
 
 def quaternion(matrix: Array) -> Array:

@@ -1,7 +1,7 @@
 """Inverse kinematics for a whole pick, pour or press, with a pose for the base if it moves.
 
-A *stroke* is a short path of the tool, such as the straight way in to a grasp. A *reach* has the joint values for
-an action's strokes, clear of the fixed bodies and the robot itself. `commands` joins it to the arm's home.
+A *stroke* is a short path of the tool, such as the straight way in to a grasp. A *reach* has the joint
+values for an action's strokes, clear of fixed bodies and of the robot. `commands` joins it to the arm's home.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stratagem.robots.bases import Base, base_hit, parked
-from stratagem.robots.collisions import BASE_CLEARANCE, TIGHT_CLEARANCE, Checker
+from stratagem.robots.collisions import ARM_CLEARANCE, BASE_CLEARANCE, TIGHT_CLEARANCE, Checker
 from stratagem.robots.grasps import tool_axes
 from stratagem.robots.kinematics import Solver
 from stratagem.robots.poses import Array, Pose, inverse, rigid, shifted, transform
@@ -80,11 +80,15 @@ def pours(world: World, grasp: Grasp, bowl: str, pose: Pose) -> Iterator[Reach |
         yaw, side, targets = world.rng.uniform(0, math.tau), world.rng.choice((-1, 1)), []
         for angle in np.linspace(0, side * POURING_TILT, 12):
             cos, sin = math.cos(angle), math.sin(angle)
-            lip = transform(*top[:2], top[2] + height * max(cos, 0), yaw) @ rigid([cos, 0, sin, 0, 1, 0, -sin, 0, cos])
+            lip = transform(top[0], top[1], top[2] + height * max(cos, 0), yaw) @ rigid(
+                [cos, 0, sin, 0, 1, 0, -sin, 0, cos]
+            )
             targets.append(lip @ transform(-side * diameter / 2, 0, -height) @ to_lip @ grasp.tool.matrix)
         return [Stroke(targets, grasp.grip, grasp)]
 
-    return _attempts(world, limb, f"{grasp.arm} pouring into {bowl}", bowl, pose, strokes, 2 * (height + diameter))
+    return _attempts(
+        world, limb, f"{grasp.arm} pouring into {bowl}", bowl, pose, strokes, 2 * (height + diameter)
+    )
 
 
 def presses(world: World, arm: str, button: str) -> Iterator[Reach | None]:
@@ -116,9 +120,15 @@ class _Span(NamedTuple):
 
 
 def _attempts(
-    world: World, limb: Limb, subject: str, body: str, pose: Pose, draw: Callable[[], Sequence[Stroke]], spread: float
+    world: World,
+    limb: Limb,
+    subject: str,
+    body: str,
+    pose: Pose,
+    draw: Callable[[], Sequence[Stroke]],
+    spread: float,
 ) -> Iterator[Reach | None]:
-    """If the tool's frames differ from one `draw` to the next, their origins are at most the `spread` apart."""
+    """If the tool's frames differ from one `draw` to the next, their origins stay within the `spread`."""
     span, is_mobile = _span(world, limb), limb.robot.name in world.bases
     offset = draw()[0].targets[-1][:3] @ span.wrist - span.shoulder
     slack = spread and spread + 2 * math.hypot(*span.wrist[:3])
@@ -148,12 +158,14 @@ def _span(world: World, limb: Limb) -> _Span:
         anchors = world.data.xanchor[limb.joints]
         travel = (world.upper - world.lower)[limb.joints][~world.turns[limb.joints]].sum()
         length = np.linalg.norm(np.diff(anchors, axis=0), axis=1).sum() + travel
-        world.memo[limb] = _Span(anchors[0], inverse(world.frame(limb.tool)) @ (*anchors[-1], 1), float(length))
+        world.memo[limb] = _Span(
+            anchors[0], inverse(world.frame(limb.tool)) @ (*anchors[-1], 1), float(length)
+        )
     return world.memo[limb]
 
 
 def _base(world: World, limb: Limb, target: Array) -> Base | str:
-    """A free pose with the wrist in front of the shoulder and within its reach, and the hand pointing away."""
+    """A free pose with the wrist within reach in front of the shoulder, and the hand pointing away."""
     span, robot, rng = _span(world, limb), limb.robot, world.rng
     mount = inverse(transform(*robot.base[:2], 0, robot.base[2]))[:2] @ (*span.shoulder, 1)
     wrist, (dx, dy, dz) = target[:3] @ span.wrist, target[:3, :3] @ limb.arm.approach
@@ -163,13 +175,18 @@ def _base(world: World, limb: Limb, target: Array) -> Base | str:
     for _ in range(_BASES):
         heading, distance = math.atan2(dy, dx) + rng.uniform(-spread, spread), furthest * rng.uniform(0.4, 1)
         yaw = math.remainder(heading + rng.uniform(-1, 1), math.tau)
-        x, y = (transform(*wrist, heading)[:2] @ (-distance, 0, 0, 1) - transform(yaw=yaw)[:2, :2] @ mount).tolist()
+        x, y = (
+            transform(wrist[0], wrist[1], 0, heading)[:2] @ (-distance, 0, 0, 1)
+            - transform(yaw=yaw)[:2, :2] @ mount
+        ).tolist()
         if not (cause := base_hit(world, Base(robot.name, x, y, yaw), checker) or ""):
             return Base(robot.name, x, y, yaw)
     return cause
 
 
-def _solve(world: World, limb: Limb, state: State, strokes: Sequence[Stroke], from_home: bool) -> list[Array] | str:
+def _solve(
+    world: World, limb: Limb, state: State, strokes: Sequence[Stroke], from_home: bool
+) -> list[Array] | str:
     solver, paths = Solver(world, limb, state), []
     inner = solver.solve(strokes[0].targets[-1], world.home[limb.joints] if from_home else solver.random())
     if inner is None:
@@ -177,8 +194,9 @@ def _solve(world: World, limb: Limb, state: State, strokes: Sequence[Stroke], fr
     for stroke in strokes:
         if (path := solver.follow(stroke.targets[-2::-1], solver.unwound(inner))) is None:
             return "the way in is out of reach"
-        checker = Checker(world, limb, stroke.state(world, limb, state), TIGHT_CLEARANCE, stroke.below)
-        if cause := checker.first_hit(path):
+        own = stroke.state(world, limb, state)
+        cause = Checker(world, limb, own, ARM_CLEARANCE).hit(path[-1])
+        if cause := cause or Checker(world, limb, own, TIGHT_CLEARANCE, stroke.below).first_hit(path[:-1]):
             return cause
         paths.append(path[::-1])
     return paths

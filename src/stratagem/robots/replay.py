@@ -1,4 +1,4 @@
-"""Checks a timed trajectory. It shares the robot's model with the samplers, and none of their code or results.
+"""Checks a timed trajectory. It shares the model with the samplers, and none of their checks or results.
 
 It takes no pose from the plan: a body moves only with a hand that is seen to hold it.
 """
@@ -89,7 +89,12 @@ class Replay:
 
     def run(self, trajectory: Trajectory, judges: Mapping[str, Callable[["Replay", Event], None]]) -> None:
         """Raises `ReplayError` at the first fault. `judges` check the kinds of event that a task adds."""
-        own = {"grasp": Replay._grasp, "release": Replay._release, "pour": Replay._pour, "press": Replay._press}
+        own = {
+            "grasp": Replay._grasp,
+            "release": Replay._release,
+            "pour": Replay._pour,
+            "press": Replay._press,
+        }
         last = self.world.home
         for row, (time, configuration) in enumerate(zip(trajectory.times, trajectory.positions, strict=True)):
             self._check_joints(last, configuration, time - self._time)
@@ -121,7 +126,9 @@ class Replay:
             self.require(not joints.any(), f"{world.joints[joints.argmax()]} {fault}")
         for arm, limb in world.limbs.items():
             in_step = world.finger_values(limb, end[limb.fingers[0]])
-            self.require(abs(end[limb.fingers] - in_step).max() < _ROUNDING, f"the fingers of {arm} part ways")
+            self.require(
+                abs(end[limb.fingers] - in_step).max() < _ROUNDING, f"the fingers of {arm} part ways"
+            )
             self.require(arm not in self.held or change[limb.fingers[0]] < _ROUNDING, f"{arm} loses its grip")
 
     def _check_contacts(self) -> None:
@@ -160,7 +167,9 @@ class Replay:
     def _grasp(self, event: Event) -> None:
         _, arm, name = event
         self.require(arm not in self.held, f"{arm} is not empty")
-        self.require(name in self.world.movables and name not in self.held.values(), f"{name} cannot be taken")
+        self.require(
+            name in self.world.movables and name not in self.held.values(), f"{name} cannot be taken"
+        )
         self.require(name not in self.history[-1].supports.values(), f"something stands on {name}")
         places = self._touches(event, _TOUCH)
         self.require(places and min(places) < 0 < max(places), f"{arm} does not pinch {name}")

@@ -7,9 +7,18 @@ from typing import Any
 from stratagem.robots.replay import Replay
 from stratagem.robots.trajectory import Command, Event, Move, Trajectory
 from stratagem.robots.world import World
-from stratagem.streams import PDDLProblem, Solution, solve
+from stratagem.streams import PDDLProblem, Solution, from_gen_fn, solve
 
 Action = tuple[str, Sequence[Any]]
+
+
+def sampler(generate: Callable[..., Iterable[Any]]) -> Any:
+    """A stream's procedure, from a function that yields its one output, or None for a failed attempt."""
+
+    def rows(*inputs: Any, **fluents: Any) -> Iterator[tuple[Any] | None]:
+        return (None if value is None else (value,) for value in generate(*inputs, **fluents))
+
+    return from_gen_fn(rows)
 
 
 def commanded(action: Action) -> Iterator[Move | Event]:

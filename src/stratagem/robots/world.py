@@ -1,6 +1,6 @@
 """Robots and bodies, compiled into one MuJoCo model that serves for kinematics and collisions only.
 
-A *configuration* has a value for each of `World.joints`. A `World` is scratch space too, so threads need one each.
+A *configuration* has a value for each of `World.joints`. A world is scratch space too: one to a thread.
 """
 
 import math
@@ -80,9 +80,12 @@ class World:
     def __init__(self, robots: Sequence[Robot], bodies: Iterable[Body] = (), seed: int = 0) -> None:
         """With several robots, the names of joints and links start with the robot's and a slash."""
         bodies = list(bodies)
-        names = Counter(own.name for own in (*robots, *bodies, *(a for robot in robots for a in robot.arms)))
+        names = Counter([body.name for body in bodies] + [robot.name for robot in robots])
+        names.update(arm.name for robot in robots for arm in robot.arms)
         if not robots or max(names.values()) > 1:
-            cause = f"the name {names.most_common(1)[0][0]!r} is used twice" if robots else "there is no robot"
+            cause = (
+                f"the name {names.most_common(1)[0][0]!r} is used twice" if robots else "there is no robot"
+            )
             raise InputError(cause)
         self.robots = {robot.name: robot for robot in robots}
         self.bodies = {body.name: body for body in bodies}
@@ -184,7 +187,11 @@ class World:
         )
         if area := robot.area:
             along = robot.speeds[0] / math.sqrt(2)  # so that no diagonal is too fast
-            limits = Joint(*area[:2], along), Joint(*area[2:], along), Joint(-math.inf, math.inf, robot.speeds[1])
+            limits = (
+                Joint(*area[:2], along),
+                Joint(*area[2:], along),
+                Joint(-math.inf, math.inf, robot.speeds[1]),
+            )
             for name, axis, limit in zip(BASE_JOINTS, np.eye(3), limits, strict=True):
                 kind = mujoco.mjtJoint.mjJNT_HINGE if axis[2] else mujoco.mjtJoint.mjJNT_SLIDE
                 root.add_joint(name=f"{robot.name}/{name}", type=kind, axis=axis)
@@ -206,13 +213,17 @@ class World:
             raise InputError(f"the scene cannot be built: {str(error).splitlines()[0]}") from None
         self.data = mujoco.MjData(model)
         only = f"{next(iter(self.robots))}/" if len(self.robots) == 1 else ""
-        self._owners = [model.body(link).name.removeprefix(only).removeprefix("body ") for link in model.geom_bodyid]
+        self._owners = [
+            model.body(link).name.removeprefix(only).removeprefix("body ") for link in model.geom_bodyid
+        ]
         self.joints = [model.joint(at).name.removeprefix(only) for at in range(len(self._limits))]
         limits = np.array([self._limits[name][:3] for name in self.joints]).reshape(-1, 3)
         self.lower, self.upper, self.velocities = limits.T.copy()
         self.turns = model.jnt_type[: len(self.joints)] == mujoco.mjtJoint.mjJNT_HINGE.value
         self.home = self._home()
-        self.limbs = {arm.name: self._limb(robot, arm) for robot in self.robots.values() for arm in robot.arms}
+        self.limbs = {
+            arm.name: self._limb(robot, arm) for robot in self.robots.values() for arm in robot.arms
+        }
         self.bases = {
             name: Group(robot, self._indices(robot, BASE_JOINTS), self._below(model.body(f"robot {name}").id))
             for name, robot in self.robots.items()
@@ -237,7 +248,9 @@ class World:
         for joint, name in enumerate(self.joints):
             if (follows := self._limits[name].mimics) and follows[0] in self.joints:
                 leader = self.joints.index(follows[0])
-                home[joint], *ends = (follows[1] * own[leader] + follows[2] for own in (home, self.lower, self.upper))
+                home[joint], *ends = (
+                    follows[1] * own[leader] + follows[2] for own in (home, self.lower, self.upper)
+                )
                 self.lower[joint], self.upper[joint] = sorted(ends)
         return home
 
@@ -257,7 +270,15 @@ class World:
         if not links or any(tool not in own for own in links) or (np.diff(joints) < 0).any():
             raise InputError(f"{arm.name}: home must list the joints from the shoulder out to {arm.tool}")
         return Limb(
-            robot, joints, links[0], arm, tool, links[-1], np.array(fingers), self.lower[finger], self.upper[finger]
+            robot,
+            joints,
+            links[0],
+            arm,
+            tool,
+            links[-1],
+            np.array(fingers),
+            self.lower[finger],
+            self.upper[finger],
         )
 
     def _lever(self, joint: int) -> float:
@@ -269,7 +290,7 @@ class World:
         for link in links[1:]:
             own = model.body_jntadr[link]
             slides = own >= 0 and not self.turns[own]
-            travel = max(abs(self._limits[self.joints[own]][end]) for end in (0, 1)) if slides else 0
+            travel = max(-self.lower[own], self.upper[own]) if slides else 0
             away[link] = away[model.body_parentid[link]] + np.linalg.norm(model.body_pos[link]) + travel
         geoms = self.geoms(links)
         ends = away[model.geom_bodyid[geoms]] + np.linalg.norm(model.geom_pos[geoms], axis=1)

@@ -54,7 +54,7 @@ class Binder:
 
     def run(self, cost_bound: float, deadline: float, max_passes: float) -> bool:
         """Go on until `binding` is complete and costs less than the bound, or else a limit is reached."""
-        if not self._tiers and not self._begin():
+        if not (self._tiers or self.is_exhausted or self._begin()):
             self.is_exhausted = True
         self.is_exhausted |= self._base_cost >= cost_bound
         steps = 0
@@ -145,6 +145,7 @@ class Binder:
     def _pool_of(self, variable: Variable, instance: Instance) -> Pool:
         if (pool := variable.pools.get(instance)) is None:
             pool = variable.pools[instance] = Pool(instance)
+            variable.n_draws += instance.calls  # failures under other skeletons count too
         self._fill(variable, pool)
         return pool
 

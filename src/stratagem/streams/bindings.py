@@ -1,8 +1,8 @@
 """Adaptive's queue: the partial bindings of all skeletons found so far, which share the time for sampling.
 
 Earlier skeletons get more of it, so that a hard one is not starved by its many variants. A skeleton loses its
-share, and its place, as a sampler or test keeps failing without ever having succeeded. Once there is a plan to
-beat, those that promise the least cost come first, and the polishing of that plan comes second at worst.
+share, and its place, as a sampler or test keeps failing without ever having succeeded. Once there is a plan
+to beat, those that promise the least cost come first, and the polishing of that plan comes second at worst.
 """
 
 import math
@@ -55,8 +55,9 @@ class BindingQueue:
         self._entries = [_Entry(polisher), *others]
 
     def work(self, seconds: float) -> None:
-        end = clock.now() + seconds
-        while self._entries and (now := clock.now()) < end:
+        """For so long if all hope is lost, and else for up to four times as long."""
+        start = clock.now()
+        while self._entries and (now := clock.now()) < (end := start + seconds * (1 + 3 * self.hope)):
             entry = self._neediest()
             self._serve(entry, min(end, now + max(_SHORTEST_TURN, entry.seconds / 8)), math.inf)
 

@@ -52,7 +52,7 @@ class Discrete:
         self._budget, self._has_costs = optimist.knowledge.budget, optimist.encoding.has_costs
         self._prices, self._is_optimal = Prices(optimist), settings.wants_optimal_search
         self._ladder = _THOROUGH if settings.wants_cheap_plans else _QUICK
-        self._is_small = True
+        self._knowledge, self._is_small = optimist.knowledge, True
         self._n_hard = self._n_bounded = 0
         self._steps = _FIRST_STEPS if optimist.knowledge.problem.streams else math.inf
 
@@ -126,12 +126,14 @@ class Discrete:
 
     def _run(self, search: Search, cost_bound: float, steps: float) -> list[int] | Failure:
         search.cost_bound = cost_bound
-        end = self._budget.steps + steps
-        while self._budget.steps < end:
+        end, outcome = self._budget.steps + steps, Outcome.PAUSED
+        while outcome == Outcome.PAUSED and self._budget.steps < end:
             outcome = search.run(search.expansions + 32 + search.expansions // 4)
-            if outcome != Outcome.PAUSED:
-                return search.plan() if outcome == Outcome.SOLVED else Failure.NO_PLAN
-        return Failure.TOO_HARD
+        self._knowledge.expansions += search.expansions
+        self._knowledge.evaluations += search.evaluations
+        if outcome == Outcome.PAUSED:
+            return Failure.TOO_HARD
+        return search.plan() if outcome == Outcome.SOLVED else Failure.NO_PLAN
 
 
 def _priced(search: Search, price: Callable[[], None] | None) -> Search:

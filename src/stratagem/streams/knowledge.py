@@ -81,6 +81,8 @@ class Knowledge:
         self.n_calls = 0
         self.seconds = 0.0
         """Spent in the user's procedures."""
+        self.expansions = self.evaluations = 0
+        """Of all searches."""
         self.has_wild_facts = False
         self._next_check, self._tick = 0.0, problem.vocabulary.tick
         self._broken_hints: set[Stream] = set()

@@ -1,7 +1,7 @@
 """Carries what is learned about sampled objects over to placeholders of the same descent.
 
-An initial object is its own *lineage*. That of any other is the sampler that gives it, with the lineages of its
-inputs. So all poses of one block on one table have one lineage, whether they are sampled yet or not.
+An initial object is its own *lineage*. That of any other is the sampler that gives it, with the lineages of
+its inputs. So all poses of one block on one table have one lineage, whether they are sampled yet or not.
 """
 
 from collections.abc import Callable, Hashable

@@ -67,7 +67,7 @@ class Optimistic:
                 self._step_incremental(clock.now() + 2 * seconds)
                 continue
             ratio = max(run.settings.search_sample_ratio, 0.25)
-            self._queue.work(seconds * ratio * (1 + 3 * self._queue.hope))
+            self._queue.work(seconds * ratio)
             allowance = _SHARE_OF_INCREMENTAL * (clock.now() - run.start) + in_vain - self._charged
             if allowance > 0 and (attempt >= _ROUNDS_ALONE or in_vain > 2 * _USUAL_MISS):
                 self._step_incremental(clock.now() + allowance, _PRICE_OF_BLIND_CALLS)

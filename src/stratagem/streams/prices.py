@@ -58,7 +58,11 @@ class Prices:
         @cache
         def guess(function: Stream | None, objects: Objects) -> float:
             bound = self._guess(function, objects, layer)
-            return max(bound, min(least(function.name, objects), _LARGEST_GUESS)) if least and function else bound
+            return (
+                max(bound, min(least(function.name, objects), _LARGEST_GUESS))
+                if least and function
+                else bound
+            )
 
         def price() -> None:
             nonlocal n_priced

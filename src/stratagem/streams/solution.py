@@ -41,6 +41,9 @@ class Solution(_Triple):
     seconds: float = 0.0
     procedure_seconds: float = 0.0
     """The part of `seconds` that the user's own procedures took."""
+    expansions: int = 0
+    evaluations: int = 0
+    """Summed over all searches."""
 
 
 def format_plan(plan: Plan) -> str:

@@ -60,6 +60,9 @@ def solve(problem: Sequence[Any], algorithm: str | None = Algorithm.ADAPTIVE, **
     solution.diagnosis = diagnose(knowledge, reason, best is not None) if knowledge else Diagnosis(reason)
     solution.improvements = tuple(run.improvements) if run else ()
     solution.procedure_seconds = knowledge.seconds if knowledge else 0.0
+    solution.expansions, solution.evaluations = (
+        (knowledge.expansions, knowledge.evaluations) if knowledge else (0, 0)
+    )
     solution.seconds = clock.now() - start
     return solution
 

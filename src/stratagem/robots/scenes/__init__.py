@@ -1,0 +1,1 @@
+"""The domains of the PDDLStream paper (Garrett, Lozano-Pérez and Kaelbling, 2020), by size and seed."""

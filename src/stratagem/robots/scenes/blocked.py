@@ -33,4 +33,6 @@ def blocked(size: int = 1, seed: int = 0) -> Task:
         pose = Pose.at(x - _AWAY, y, height, rng.uniform(0, np.pi))
         bodies.append(box(name, BLOCK, pose, movable=True, colour=BLUE))
     world = World([pr2("level", area=(-6.5, 6.5, -2.5, 2.5))], bodies, seed)
-    return rearrangement(world, {("near", *far): "plate"}, ["near_table", "far_table"], arms=["left"], sides=["side"])
+    return rearrangement(
+        world, {("near", *far): "plate"}, ["near_table", "far_table"], arms=["left"], sides=["side"]
+    )

@@ -1,7 +1,7 @@
 """After the paper's tasks for a real PR2, which stands at a table and uses both arms.
 
 - `serve`: pour the water from the green cup into the bowl, and put the blue cup and the cabbage on the tray.
-- `cook`: cook the cabbage, and put it on the tray. Only the right arm reaches it, and only the left the stove.
+- `cook`: cook the cabbage, and put it on the tray. Only the right arm reaches it, only the left the stove.
 - `stack`: put the red block on the tray, the yellow block on the red one, and the blue cup on top.
 """
 
@@ -14,13 +14,13 @@ from stratagem.errors import InputError
 from stratagem.pddl.messages import unknown
 from stratagem.robots.bodies import Body, box, cylinder, table
 from stratagem.robots.commands import visits
-from stratagem.robots.manipulation import Manipulation, sampler
+from stratagem.robots.manipulation import Manipulation
 from stratagem.robots.models import pr2
 from stratagem.robots.poses import Pose
 from stratagem.robots.reaches import pours, presses
 from stratagem.robots.replay import Replay
 from stratagem.robots.scenes.layout import BLUE, BROWN, GREEN, RED, scatter
-from stratagem.robots.task import Task
+from stratagem.robots.task import Task, sampler
 from stratagem.robots.world import World
 from stratagem.streams import And
 
@@ -29,12 +29,17 @@ _CUP, _BLOCK = (0.05, 0.12), (0.06, 0.06, 0.1)
 _GOALS: dict[str, list[tuple[str, ...]]] = {
     "serve": [("Full", "bowl"), ("On", "blue_cup", "tray"), ("On", "cabbage", "tray")],
     "cook": [("Cooked", "cabbage"), ("On", "cabbage", "tray")],
-    "stack": [("On", "red_block", "tray"), ("On", "yellow_block", "red_block"), ("On", "blue_cup", "yellow_block")],
+    "stack": [
+        ("On", "red_block", "tray"),
+        ("On", "yellow_block", "red_block"),
+        ("On", "blue_cup", "yellow_block"),
+    ],
 }
 TASKS = tuple(_GOALS)
 
-_PREDICATES = """(Cup ?o) (Bowl ?o) (Food ?o) (Switch ?button ?stove) (Button ?button) (Pours ?a ?cup ?g ?bowl ?p ?k)
-    (Presses ?a ?button ?k) (Pouring ?k) (Pressing ?k) (PourPath ?k ?t) (PressPath ?k ?t) (Full ?o) (Cooked ?o)"""
+_PREDICATES = """(Cup ?o) (Bowl ?o) (Food ?o) (Switch ?button ?stove) (Button ?button)
+    (Pours ?a ?cup ?g ?bowl ?p ?k) (Presses ?a ?button ?k) (Pouring ?k) (Pressing ?k)
+    (PourPath ?k ?t) (PressPath ?k ?t) (Full ?o) (Cooked ?o)"""
 
 _ACTIONS = """
   (:action pour
@@ -93,7 +98,9 @@ def _bodies(task: str, rng: np.random.Generator) -> list[Body]:
         return Pose.at(x, y, _HEIGHT, yaw)
 
     (x, y), yaw = rng.uniform((0.5, -0.68), (0.6, -0.6)), rng.uniform(0, np.pi)
-    spots = [on_table(*spot, rng.uniform(0, np.pi)) for spot in scatter(rng, 3, (0.55, 0.75, -0.42, 0.08), 0.2)]
+    spots = [
+        on_table(*spot, rng.uniform(0, np.pi)) for spot in scatter(rng, 3, (0.55, 0.75, -0.42, 0.08), 0.2)
+    ]
     cup = partial(cylinder, diameter=_CUP[0], height=_CUP[1], movable=True, upright=True)
     bodies = [
         table("table", (0.6, 1.6, _HEIGHT), Pose.at(0.72)),

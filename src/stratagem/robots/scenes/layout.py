@@ -24,7 +24,11 @@ def scatter(
         points: list[tuple[float, float]] = []
         for _ in range(_TRIES_EACH * min(number, 100)):
             point = rng.uniform(*area[:2]), rng.uniform(*area[2:])
-            if len(points) < number and is_allowed(*point) and all(math.dist(point, p) > apart for p in points):
+            if (
+                len(points) < number
+                and is_allowed(*point)
+                and all(math.dist(point, p) > apart for p in points)
+            ):
                 points.append(point)
         if len(points) == number:
             return points

@@ -14,12 +14,12 @@ import numpy as np
 from stratagem.robots.bases import Base, base_hit, is_connected, parked, start_of
 from stratagem.robots.bodies import Body, box, cylinder
 from stratagem.robots.commands import drives
-from stratagem.robots.manipulation import sampler, travel
+from stratagem.robots.manipulation import travel
 from stratagem.robots.models import rover
-from stratagem.robots.poses import Pose
+from stratagem.robots.poses import Pose, shifted
 from stratagem.robots.replay import Replay
 from stratagem.robots.scenes.layout import BLUE, BROWN, RED, scatter
-from stratagem.robots.task import Action, Task, commanded
+from stratagem.robots.task import Action, Task, commanded, sampler
 from stratagem.robots.trajectory import Event, Move
 from stratagem.robots.visibility import sight_hit, viewpoints
 from stratagem.robots.world import State, World
@@ -77,9 +77,11 @@ DOMAIN = """
 STREAMS = """
 (define (stream rovers)
   (:stream viewpoint
-    :inputs (?v ?x) :domain (and (Rover ?v) (Target ?x)) :outputs (?q) :certified (and (Spot ?v ?q) (Sees ?v ?q ?x)))
+    :inputs (?v ?x) :domain (and (Rover ?v) (Target ?x))
+    :outputs (?q) :certified (and (Spot ?v ?q) (Sees ?v ?q ?x)))
   (:stream over
-    :inputs (?v ?x) :domain (and (Rover ?v) (Site ?x)) :outputs (?q) :certified (and (Spot ?v ?q) (Over ?v ?q ?x)))
+    :inputs (?v ?x) :domain (and (Rover ?v) (Site ?x))
+    :outputs (?q) :certified (and (Spot ?v ?q) (Over ?v ?q ?x)))
   (:stream unhidden
     :inputs (?v ?q ?x ?other ?at) :domain (and (Sees ?v ?q ?x) (Pair ?v ?other) (Spot ?other ?at))
     :certified (Unhidden ?v ?q ?x ?other ?at))
@@ -91,12 +93,14 @@ STREAMS = """
 
 
 def rovers(size: int = 4, seed: int = 0) -> Task:
-    """Report a photograph of each of `size` objectives, a rock and some soil. End empty, back at the start."""
+    """Report a photograph of each of `size` objectives, a rock and some soil. End empty, at the start."""
     area = (0.2 - _SIDE, _SIDE - 0.2) * 2
     starts = {"west": (-1.0, -1.75, 0.0), "east": (1.0, -1.75, 0.0)}
     bodies = _terrain(np.random.default_rng(seed), size, [start[:2] for start in starts.values()])
     world = World([rover(name, base=start, area=area) for name, start in starts.items()], bodies, seed)
-    objectives, rocks, soils = ([n for n in world.bodies if n.startswith(k)] for k in ("objective", "rock", "soil"))
+    objectives, rocks, soils = (
+        [n for n in world.bodies if n.startswith(k)] for k in ("objective", "rock", "soil")
+    )
     wanted = [*([name] for name in objectives), rocks, soils]
 
     init: list[tuple[Any, ...]] = [("Lander", "lander"), ("Target", "lander"), ("Pair", *starts)]
@@ -131,10 +135,14 @@ def _terrain(rng: np.random.Generator, size: int, starts: Sequence[tuple[float, 
         return abs(x) > 0.4 and all(math.dist((x, y), taken) > 0.7 for taken in (lander, *starts))
 
     number = size + _N_PILLARS + 2 * _N_SITES
-    poses = (Pose.at(*point) for point in scatter(rng, number, (0.3 - _SIDE, _SIDE - 0.3) * 2, 0.6, is_allowed))
+    poses = (
+        Pose.at(*point) for point in scatter(rng, number, (0.3 - _SIDE, _SIDE - 0.3) * 2, 0.6, is_allowed)
+    )
     for at in range(1, size + 1):
         bodies.append(box(f"mound{at}", _MOUND, pose := next(poses), colour=BROWN))
-        bodies.append(box(f"objective{at}", (0.1, 0.1, 0.1), Pose.at(*pose.position[:2], _MOUND[2]), colour=BLUE))
+        bodies.append(
+            box(f"objective{at}", (0.1, 0.1, 0.1), Pose(shifted(pose.matrix, (0, 0, _MOUND[2]))), colour=BLUE)
+        )
     bodies += [box(f"pillar{at + 1}", (0.25, 0.25, 1.0), next(poses)) for at in range(_N_PILLARS)]
     for at in range(1, _N_SITES + 1):
         bodies.append(box(f"rock{at}", (0.08, 0.08, 0.015), next(poses), colour=(0.15, 0.15, 0.15)))
@@ -159,7 +167,9 @@ def _is_unhidden(world: World, name: str, base: Base, target: str, other: str, a
     return world.failures.note(f"{name} looking past {other}", cause)
 
 
-def _routes(world: World, name: str, start: Base, end: Base, fluents: Sequence[Sequence[Any]]) -> Iterator[Any]:
+def _routes(
+    world: World, name: str, start: Base, end: Base, fluents: Sequence[Sequence[Any]]
+) -> Iterator[Any]:
     return drives(world, parked(world, State(world.home), *(fact[2] for fact in fluents)), start, end)
 
 
@@ -179,17 +189,24 @@ def _last(replay: Replay, name: str, kinds: Sequence[str]) -> list[str]:
 
 def _judge_sample(replay: Replay, event: Event) -> None:
     _, name, site = event
-    replay.require(math.dist(_position(replay, name), replay.frame(site)[:2, 3]) < _OVER, f"{name} misses {site}")
+    replay.require(
+        math.dist(_position(replay, name), replay.frame(site)[:2, 3]) < _OVER, f"{name} misses {site}"
+    )
     replay.require(_last(replay, name, ["sample", "drop"]) != ["sample", "sample"], f"{name} is full")
 
 
 def _judge_drop(replay: Replay, event: Event) -> None:
-    replay.require(_last(replay, event.actor, ["sample", "drop"]) == ["sample", "drop"], f"{event.actor} is empty")
+    replay.require(
+        _last(replay, event.actor, ["sample", "drop"]) == ["sample", "drop"], f"{event.actor} is empty"
+    )
 
 
 def _judge_sight(replay: Replay, event: Event) -> None:
     (kind, name, subject), world, geom = event, replay.world, np.zeros(1, np.int32)
-    target, camera = "lander" if kind == "report" else subject, replay.link_frame(world.link(world.robots[name], "camera"))
+    target, camera = (
+        "lander" if kind == "report" else subject,
+        replay.link_frame(world.link(world.robots[name], "camera")),
+    )
     ray = replay.data.geom_xpos[world.geoms(world.body_link(target))[0]] - camera[:3, 3]
     mujoco.mj_ray(replay.model, replay.data, camera[:3, 3].copy(), ray, None, True, -1, geom)
     distance = np.linalg.norm(ray)
