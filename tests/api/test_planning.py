@@ -37,8 +37,8 @@ def test_a_slow_policy_does_not_hold_up_classical_search(stacking_model, monkeyp
         time.sleep(0.01)
 
     monkeypatch.setattr(Guide, "__call__", slowly)
-    monkeypatch.setattr("stratagem.search.planner._POLICY_ALONE", 1)
-    monkeypatch.setattr("stratagem.search.planner._POLICY_HORIZON", 1)
+    for name in ("_ALONE", "_NEAR_HORIZON", "_FAR_HORIZON"):
+        monkeypatch.setattr(f"stratagem.search.policy.{name}", 1)
     result = plan(DOMAIN, stacking_problem(20, random.Random(0)), stacking_model)
     assert 0 < sum(calls) < len(result.plan)
     assert plan(DOMAIN, stratagem.revise_problem(PROBLEM, goal="(idle)"), stacking_model).plan == []

@@ -158,5 +158,5 @@ def test_a_limit_during_shortening_loses_no_plan(monkeypatch, limit):
     def interrupt(*_):
         raise limit
 
-    monkeypatch.setattr(planning, "eliminate_actions", interrupt)
+    monkeypatch.setattr(planning, "shorten", interrupt)
     assert costs(pigeons(3, 3))[0] == [3]

@@ -11,6 +11,7 @@ from stratagem.grounding.instances import Allowance
 from stratagem.grounding.mutexes import prune_by_mutexes
 from stratagem.grounding.pruning import ground_space
 from stratagem.search.options import Algorithm
+from stratagem.search.serial import SerialSearch
 from stratagem.streams import warm_up as warm_up_streams
 from stratagem.training.episode import retrace
 
@@ -31,6 +32,7 @@ def warm_up() -> None:
     plan(domain, large, model, search=Algorithm.POLICY, threads=2, max_expansions=1)
     state = initial_state(domain, small)
     prune_by_mutexes(ground_space(state.space, Allowance(math.inf, math.inf)), math.inf)
+    SerialSearch(state.space).run(3)
     model.value(state.apply(state.actions[0]))
     retrace(state.space.task, model.vocabulary, next(iter(model.checkpoint["plans"].values())), Budget())
     warm_up_streams()

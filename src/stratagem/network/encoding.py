@@ -9,12 +9,14 @@ import math
 
 import numpy as np
 
+from stratagem.heuristics.leads import Leads, find_leads
 from stratagem.jit import kernel
 from stratagem.network.graph import Graph
-from stratagem.network.vocabulary import ACTION, COST_FEATURE, GOAL_ROLES, Symbol, Vocabulary
+from stratagem.network.vocabulary import ACTION, COST_FEATURE, GOAL_ROLES, N_LEAD_FEATURES, Symbol, Vocabulary
 from stratagem.structs import Bools, Float32Rows, Float32s, Int32Rows, Int32s, Int64s, Struct, reserve
 from stratagem.task.conditions import EQUAL, literals
 from stratagem.task.space import StateSpace
+from stratagem.task.table import ABSENT
 from stratagem.task.task import Atoms
 
 _WORLD = 0
@@ -69,6 +71,7 @@ class Encoder(Struct):
             shown=np.zeros((0, 2)),
             cursors=np.zeros(len(vocabulary.arities)),
         )
+        self._leads = Leads(space, list(ground)) if vocabulary.leads else None
         self._n_relations, self._n_features = len(vocabulary.arities), vocabulary.n_features
 
     def encode(self, actions: Int32s) -> Graph:
@@ -78,7 +81,21 @@ class Encoder(Struct):
         atoms, weights = np.empty(n_slots, np.int32), np.ones(n_objects, np.float32)
         features = np.zeros((n_objects + len(actions), self._n_features), np.float32)
         _fill(self, actions, atoms, weights, features)
+        if self._leads:
+            _mark_leads(self._leads, actions, features)
         return Graph(atoms, counts, weights, len(actions), features)
+
+
+@kernel
+def _mark_leads(leads: Leads, actions: Int32s, features: Float32Rows) -> None:
+    """The world learns that there are leads, each lead that it is one, and both their level."""
+    level, column = find_leads(leads, actions), features.shape[1] - N_LEAD_FEATURES
+    if level != ABSENT:
+        features[_WORLD, column], features[_WORLD, column + 1] = 1, math.log1p(level)
+        for index in range(len(actions)):
+            if leads.is_lead[index]:
+                node = len(features) - len(actions) + index
+                features[node, column + 1], features[node, column + 2] = math.log1p(level), 1
 
 
 @kernel

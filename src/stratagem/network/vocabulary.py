@@ -15,6 +15,7 @@ ACTION = "action"
 GOAL_ROLES = ("goal met", "goal unmet", "negative goal met", "negative goal unmet")
 COST_FEATURE = 0
 """The column that holds how far an action's cost is from the usual one."""
+N_LEAD_FEATURES = 3
 
 _CHANGING = (Kind.FLUENT.name.lower(), Kind.DERIVED.name.lower())
 
@@ -43,6 +44,8 @@ class Vocabulary:
     """Atoms with at most one argument set a node's first embedding, instead of sending it messages."""
     cost_scale: float = 1.0
     """The usual cost of an action. The network counts in such actions."""
+    leads: bool = False
+    """The last columns mark the actions that backward chaining suggests; see `heuristics.leads`."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Vocabulary":
@@ -66,7 +69,7 @@ class Vocabulary:
 
     @property
     def n_features(self) -> int:
-        return 1 + len(self.channels) - len(self.arities)
+        return 1 + len(self.channels) - len(self.arities) + N_LEAD_FEATURES * self.leads
 
     def check(self, domain: Domain) -> None:
         """Raise unless the domain has the same types, predicates and schemas, whatever its name."""

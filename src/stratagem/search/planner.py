@@ -7,12 +7,13 @@ alone if the task proves too large.
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 
 from stratagem import clock
 from stratagem.budget import Budget
-from stratagem.errors import InputError, LimitError
+from stratagem.errors import InputError, LimitError, OutOfTimeError
 from stratagem.grounding.ground import Ground
 from stratagem.grounding.instances import Allowance, TooLargeError
 from stratagem.grounding.mutexes import prune_by_mutexes
@@ -20,14 +21,16 @@ from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
 from stratagem.search.evaluators import deferred, eager, goal_count, users_heuristic
 from stratagem.search.lifted import width_search
-from stratagem.search.loop import Evaluator, Outcome, Search, is_cheaper
+from stratagem.search.loop import Evaluator, Search, is_cheaper
 from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
-from stratagem.search.race import NoPlanError, Race, Runner
+from stratagem.search.policy import PolicySearch, follow_policy
+from stratagem.search.race import SECOND, NoPlanError, Race, Runner
 from stratagem.search.result import Status
 from stratagem.search.satisficing import MIXED, Scorer, greedy_search, portfolio, weighted_search
-from stratagem.search.shortening import eliminate_actions
-from stratagem.search.strategy import ASTAR, GREEDY, POLICY, Queue, Strategy, weighted_astar
+from stratagem.search.serial import SerialSearch
+from stratagem.search.shortening import shorten
+from stratagem.search.strategy import ASTAR, GREEDY, Queue, Strategy, weighted_astar
 from stratagem.task.space import StateSpace
 from stratagem.task.state import State
 from stratagem.task.task import Task
@@ -35,19 +38,16 @@ from stratagem.task.task import Task
 Guide = Callable[[StateSpace], Evaluator]
 """A model's evaluator for a space. It estimates every edge, and gives the state's value in column 0."""
 
-_SECOND = 3e8
-"""About so many of the budget's steps."""
-_GROUNDING_ALONE, _MAX_GROUNDING = 0.15 * _SECOND, 20 * _SECOND
+_GROUNDING_ALONE, _MAX_GROUNDING = 0.15 * SECOND, 20 * SECOND
 _LIFTED_SHARE = 0.2
 """The work of a lifted search, for each step of grounding beyond the first few."""
 _MAX_GROUND_SIZE, _BYTES_FOR_SIZE = 4e7, 100
-_FOR_SHORTENING = Allowance(steps=_SECOND, size=2e7)
-_FIRST_TRY = 0.02 * _SECOND
-_QUICK_PRUNING, _FULL_PRUNING = 0.05 * _SECOND, 2 * _SECOND
-_HEAD_START = 0.15 * _SECOND
+_FIRST_TRY = 0.02 * SECOND
+_QUICK_PRUNING, _FULL_PRUNING = 0.05 * SECOND, 2 * SECOND
+_HEAD_START = 0.15 * SECOND
 """The careful search has this lead over the hasty one, whose plans are longer."""
-_POLICY_ALONE, _POLICY_HORIZON = _SECOND, 30 * _SECOND
-"""After the first, a policy runs alone only while its pace would bring it to the goal within the second."""
+_SECOND_OPINION = 0.1
+"""The work of the serial search, for each step of a policy that has succeeded."""
 _ANYTIME_WEIGHTS = (5, 3, 2, 1.5)
 _PROVER_SHARE = 0.25
 
@@ -76,7 +76,7 @@ class Planner:
 
     def __post_init__(self) -> None:
         budget = self.budget
-        work = (lambda: clock.now() * _SECOND) if self.guide else (lambda: budget.steps)
+        work = (lambda: clock.now() * SECOND) if self.guide else (lambda: budget.steps)
         self._race = Race(work, self.options.max_expansions)
 
     @property
@@ -102,58 +102,75 @@ class Planner:
             for plan in self._cheaper_plans(float(space.costs[plan].sum())):  # noqa: B020
                 yield self._name(plan)
 
+    def first_plan(self) -> list[list[int]]:
+        """As rows of a schema and objects, and not shortened. Raises `NoPlanError`."""
+        self._space = StateSpace(self.task, self.budget, merge_twins=True)
+        return [self._space.actions.row(action) for action in self._first_plan()]
+
     def _name(self, plan: list[int]) -> list[Action]:
         return [self.task.name_action(self._space.actions.row(action)) for action in plan]
 
     def _first_plan(self) -> list[int]:
         algorithm, space = self.options.search, self._space
-        guided = []
-        if self.guide and algorithm in (Algorithm.AUTO, Algorithm.POLICY):
-            guided = [Runner(self._guided(POLICY), patience=policy_patience(self.task))]
-            if (plan := self._follow_policy(guided[0])) is not None:
-                return plan
-            if algorithm == Algorithm.POLICY:
+        if self.guide and algorithm == Algorithm.POLICY:
+            policy = Runner(PolicySearch(space, self.guide(space)), is_complete=False)
+            if (plan := self._race.run([policy], math.inf)) is None:
                 raise NoPlanError(Status.GAVE_UP, "the policy got stuck")
+            return plan
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
             is_greedy = algorithm == Algorithm.GBFS
             strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
             return self._race.finish([Runner(self._guided(strategy))])
+
+        serial = Runner(
+            SerialSearch(space), spent=0 if algorithm == Algorithm.AUTO else math.inf, is_complete=False
+        )
+        guided = []
+        if self.guide and algorithm == Algorithm.AUTO:
+            guided = [
+                policy := Runner(PolicySearch(space, self.guide(space), self._rescue), is_complete=False)
+            ]
+            if (plan := follow_policy(self._race, policy, serial)) is not None:
+                return self._cheaper_of(plan, serial, policy.spent) if policy.has_won else plan
         if self.heuristic:
             return self._race.finish([Runner(self._plain_search(users_heuristic(self.heuristic, space)))])
-
         if guided and guided[0].spent == math.inf:
             guided = [Runner(self._guided(weighted_astar(self.options.weight)))]
-            if (plan := self._race.run(guided, _SECOND)) is not None:
+            if (plan := self._race.run([*guided, serial], SECOND)) is not None:
                 return plan
         lifted = [*guided, Runner(self._lifted_search())]
 
         def search_meanwhile(steps: int) -> None:
-            due = (steps - _GROUNDING_ALONE) * _LIFTED_SHARE - lifted[-1].spent
-            if due > 0 and (plan := self._race.run(lifted, due)) is not None:
-                raise _SolvedError(plan)
+            for runners, share in (([serial], 1), (lifted, _LIFTED_SHARE)):
+                due = (steps - _GROUNDING_ALONE) * share - runners[-1].spent
+                if due > 0 and (plan := self._race.run(runners, due)) is not None:
+                    raise _SolvedError(plan)
 
         try:
             ground = self._try_grounding(search_meanwhile)
         except _SolvedError as solved:
             return solved.args[0]
-        return self._search_ground(ground, guided) if ground else self._race.finish(lifted)
+        return self._search_ground(ground, guided, serial) if ground else self._race.finish([*lifted, serial])
 
-    def _follow_policy(self, policy: Runner) -> list[int] | None:
-        """A slow policy is left unfinished, so that it can take turns with other searches."""
-        if self.options.search == Algorithm.POLICY:
-            return self._race.run([policy], math.inf)
-        if self._race.advance(policy.search, 0) == Outcome.SOLVED:  # this scores the initial state
-            return []
-        first, allowed = policy.search.best_values.tolist(), _POLICY_ALONE
-        while policy.spent < allowed:
-            if (plan := self._race.run([policy], allowed - policy.spent)) is not None:
-                return plan
-            values = zip(first, policy.search.best_values.tolist(), strict=True)
-            done = max((1 - max(best, 0) / start for start, best in values if start > 0), default=0)
-            allowed = done * _POLICY_HORIZON
-        if policy.spent < math.inf:
-            policy.spent = 0
-        return None
+    def _cheaper_of(self, plan: list[int], serial: Runner, work: float) -> list[int]:
+        """A weak policy may wander, so the serial search gets a short try as well."""
+        with suppress(LimitError, NoPlanError):
+            if plan and (other := self._race.run([serial], _FIRST_TRY + _SECOND_OPINION * work)):
+                return min(map(self._shorten, (plan, other)), key=lambda each: self._space.costs[each].sum())
+        return plan
+
+    def _rescue(self, state: int, seconds: float) -> list[int] | None:
+        task, limit = self._space.task_from(state), self.options.max_expansions
+        options = Options(max_expansions=limit and (limit - self.expansions) // 2)
+        helper = Planner(task, options, Budget(seconds, math.inf, within=self.budget))
+        try:
+            return [self._space.action_of(row) for row in helper.first_plan()]
+        except (NoPlanError, OutOfTimeError):
+            self.budget.check()
+            return None
+        finally:
+            self._race.expansions += helper.expansions
+            self._race.evaluations += helper.evaluations
 
     def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
         assert self.guide
@@ -185,7 +202,7 @@ class Planner:
             raise NoPlanError(Status.UNSOLVABLE, str(proof)) from None
         return self._ground
 
-    def _search_ground(self, ground: Ground, runners: list[Runner]) -> list[int]:
+    def _search_ground(self, ground: Ground, runners: list[Runner], serial: Runner) -> list[int]:
         """Searches join the race, and mutexes are sought, only once the task has proved hard enough."""
         algorithm = self.options.search
         if algorithm == Algorithm.OPTIMAL:
@@ -205,6 +222,7 @@ class Planner:
             return plan
         is_pruned = prune_by_mutexes(ground, _QUICK_PRUNING)
         runners += [Runner(search, share=0.5, spent=_HEAD_START) for search in searches]
+        runners.append(replace(serial, share=0.5, spent=serial.spent + _HEAD_START))
         if not is_pruned:
             if (plan := self._race.run(runners, _FULL_PRUNING)) is not None:
                 return plan
@@ -230,9 +248,9 @@ class Planner:
             astar = optimal_search(self._ground) if self._ground else Search(self._space, ASTAR)
             prover = Runner(astar, share=_PROVER_SHARE)
             for weight in chain(_ANYTIME_WEIGHTS, repeat(1)):
-                improver = Runner(self._weighted(weight), spent=prover.spent)
-                improver.search.cost_bound = cost
-                plan = self._shorten(self._race.finish([improver, prover]))
+                improver = self._weighted(weight)
+                improver.cost_bound = cost
+                plan = self._shorten(self._race.finish([Runner(improver, spent=prover.spent), prover]))
                 if is_cheaper(new_cost := float(self._space.costs[plan].sum()), cost):
                     cost = new_cost
                     yield plan
@@ -243,14 +261,7 @@ class Planner:
 
     def _shorten(self, plan: list[int]) -> list[int]:
         """If a limit is reached meanwhile, the plan stays as it is."""
-        if len(plan) < 2:
-            return plan
         try:
-            return eliminate_actions(self._ground or ground_space(self._space, _FOR_SHORTENING, plan), plan)
-        except (LimitError, MemoryError, TooLargeError):
+            return shorten(self._space, plan, self._ground)
+        except (LimitError, MemoryError):
             return plan
-
-
-def policy_patience(task: Task) -> int:
-    """How many steps the policy may take without a lower estimate or fewer unmet goals than ever before."""
-    return 50 + 2 * len(task.objects)

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from stratagem.search.loop import Outcome, Search
+from stratagem.search.loop import Outcome
 from stratagem.search.result import Status
 
+SECOND = 3e8
+"""About so many of a budget's steps, which are the unit of work."""
 _LONGEST_TURN = 512
 """In expansions."""
 
@@ -15,15 +18,26 @@ class NoPlanError(Exception):
     """The search is over. Its arguments are the status and the message."""
 
 
+class Resumable(Protocol):
+    """A `Search`, or something that runs like one."""
+
+    @property
+    def expansions(self) -> int: ...
+    @property
+    def evaluations(self) -> int: ...
+    def run(self, max_expansions: int) -> Outcome: ...
+    def plan(self) -> list[int]: ...
+
+
 @dataclass(eq=False)
 class Runner:
-    search: Search
+    search: Resumable
     share: float = 1.0
     spent: float = 0.0
     """Its work so far, divided by its share. The runner that has the least goes next."""
     has_won: bool = False
-    patience: int | None = None
-    """For a policy, which proves nothing. Once it is stuck, `spent` is infinite."""
+    is_complete: bool = True
+    """If not, its exhaustion proves nothing, and makes `spent` infinite."""
 
 
 @dataclass
@@ -46,26 +60,25 @@ class Race:
         now = self.clock()
         end = now + work
         while now < end and (runner := min(runners, key=lambda runner: runner.spent)).spent < math.inf:
-            search, patience = runner.search, runner.patience
-            outcome = self.advance(search, min(4 + search.expansions // 8, _LONGEST_TURN), patience)
+            search = runner.search
+            outcome = self._advance(search, min(4 + search.expansions // 8, _LONGEST_TURN))
             if outcome == Outcome.SOLVED:
                 runner.has_won = True
                 return search.plan()
-            if patience:
-                if outcome == Outcome.EXHAUSTED or search.expansions >= search.last_progress + patience:
-                    runner.spent = math.inf
-            elif outcome == Outcome.EXHAUSTED:
-                raise NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
+            if outcome == Outcome.EXHAUSTED:
+                if runner.is_complete:
+                    raise NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
+                runner.spent = math.inf
             before, now = now, self.clock()
             runner.spent += (now - before) / runner.share
         return None
 
-    def advance(self, search: Search, turn: int, patience: int | None = None) -> Outcome:
+    def _advance(self, search: Resumable, turn: int) -> Outcome:
         """Run a search for at most `turn` more expansions, and count them."""
         limit, expansions, evaluations = self.max_expansions, search.expansions, search.evaluations
         turn = turn if limit is None else min(turn, limit - self.expansions)
         try:
-            outcome = search.run(expansions + int(turn), patience)
+            outcome = search.run(expansions + int(turn))
         finally:
             self.expansions += search.expansions - expansions
             self.evaluations += search.evaluations - evaluations

@@ -7,14 +7,17 @@ the plan does there.
 
 from stratagem.budget import spend
 from stratagem.grounding.ground import Ground, apply, cheapest_achiever, enter, holds, is_enabled, settle
+from stratagem.grounding.instances import Allowance, TooLargeError
 from stratagem.grounding.lists import members
+from stratagem.grounding.pruning import ground_space
 from stratagem.jit import kernel
 from stratagem.structs import Int32s, Struct
-from stratagem.task.space import INITIAL_STATE
+from stratagem.task.space import INITIAL_STATE, StateSpace
 from stratagem.task.table import ABSENT
 
 _MAX_WORK = 2_000_000
 """Steps tried in a pass, at some tens of nanoseconds each."""
+_ALLOWANCE = Allowance(steps=3e8, size=2e7)
 _MIN_WINDOW = 12
 _REPAIRS = (0, 1, 4, 0)
 """For each pass over the plan, how many failing steps of a trial may be replaced."""
@@ -30,6 +33,14 @@ class _Trials(Struct):
     """The states at the two ends of the window."""
     trial: Int32s
     """What the last trial put in the place of each step of its window."""
+
+
+def shorten(space: StateSpace, plan: list[int], ground: Ground | None = None) -> list[int]:
+    """Without a ground task, only the plan's own actions can replace others."""
+    try:
+        return eliminate_actions(ground or ground_space(space, _ALLOWANCE, plan), plan) if plan[1:] else plan
+    except TooLargeError:
+        return plan
 
 
 def eliminate_actions(ground: Ground, plan: list[int]) -> list[int]:

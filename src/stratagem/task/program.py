@@ -46,6 +46,8 @@ class Program(Struct):
     ) -> None:
         super().__init__()
         self.schemas, self.strata, self.goal = tuple(schemas), tuple(strata), goal
+        self.sizes: tuple[float, ...] = ()
+        """The estimates of each predicate's true atoms that its joins are ordered by."""
 
     def named_objects(self) -> list[int]:
         """The objects that schemas, axioms or the goal's nested conditions single out."""
@@ -75,6 +77,7 @@ def compile_program(
             compiler.query(*effect)
         is_conditional = any(effect.condition.parts for effect in schema.effects)
         rows.append((query, compiler.n_queries, len(schema.precondition.variables), is_conditional))
+    program.sizes = tuple(sizes)
     program.schema_rows = np.array(rows).reshape(-1, 4)
     program.schema_costs = np.array([schema.cost for schema in schemas])
 

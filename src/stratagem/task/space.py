@@ -5,6 +5,9 @@ a bit for each atom met so far, without trailing zero words. One state at a time
 its derived atoms lie in `facts` above the static ones. A space belongs to one thread.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -85,6 +88,17 @@ class StateSpace(Struct):
         """The id of the state with these fluent atoms."""
         self.added = atoms.copy()
         return _store(self, 0, len(atoms))
+
+    def action_of(self, row: Sequence[int]) -> int:
+        """The id of an action, given as its schema and objects, that is applicable in some state."""
+        self.join.registers[: len(row) - 1] = row[1:]
+        return intern_action(self, row[0])
+
+    def task_from(self, state: int) -> Task:
+        """The same task with another initial state."""
+        load(self, state)
+        atoms = self.facts.true[self.n_static : self.n_basic].tolist()
+        return replace(self.task, init=Atoms.of([self.facts.atoms.row(atom) for atom in atoms]))
 
     def _find_families(self) -> None:
         labels = np.zeros(self.facts.atoms.count, np.int32)

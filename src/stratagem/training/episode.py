@@ -16,7 +16,7 @@ from stratagem.search.planner import Planner
 from stratagem.search.result import Status
 from stratagem.search.strategy import weighted_astar
 from stratagem.structs import Float32s, Int32s
-from stratagem.task.space import INITIAL_STATE, StateSpace, intern_action, list_actions, load, successor
+from stratagem.task.space import INITIAL_STATE, StateSpace, list_actions, load, successor
 from stratagem.task.state import State
 from stratagem.task.task import Task
 from stratagem.training.replay import Transition
@@ -119,18 +119,12 @@ def retrace(task: Task, vocabulary: Vocabulary, actions: Sequence[ActionRow], bu
         ):
             return None
         graph = encoder.encode(listed)
-        action = action_of(space, [schema, *objects])
+        action = space.action_of([schema, *objects])
         if steps:
             steps[-1] = steps[-1]._replace(successor=graph)
         steps.append(Transition(graph, shapes.index(shape), vocabulary.step_cost(space.costs[action]), None))
         state = successor(space, state, action)
     return _plan(list(actions), steps) if State(space, state).is_goal else None
-
-
-def action_of(space: StateSpace, row: ActionRow) -> int:
-    """The id of an action that is applicable in some state."""
-    space.join.registers[: len(row) - 1] = row[1:]
-    return intern_action(space, row[0])
 
 
 def _shape(schema: int, objects: list[int], leader: Int32s) -> tuple[int, list[int], list[int]]:

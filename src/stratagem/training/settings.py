@@ -24,6 +24,7 @@ class Settings:
     global_max: bool = True
     readout: Literal["dueling", "pooled"] = "dueling"
     unary_features: bool = True
+    leads: bool = True
     initial_cost: float = 0.0
     """What a pooled readout estimates at first. From above, achieved costs pull good edges ahead at once."""
 
@@ -117,7 +118,8 @@ class Settings:
 
 
 ARCHITECTURE_SETTINGS = ("width", "layers", "hidden", "aggregation", "normalize", "global_max", "readout")
-NETWORK_SETTINGS = (*ARCHITECTURE_SETTINGS, "unary_features")
+VOCABULARY_SETTINGS = ("unary_features", "leads")
+NETWORK_SETTINGS = (*ARCHITECTURE_SETTINGS, *VOCABULARY_SETTINGS)
 """These cannot change once there are weights."""
 
 _AT_LEAST_ONE = {
@@ -156,6 +158,7 @@ RECIPES = {
         global_max=False,
         readout="pooled",
         unary_features=False,
+        leads=False,
         initial_cost=30.0,
         episode_expansions=100,
         episode_doublings=0,

@@ -10,11 +10,13 @@ from stratagem.network.architecture import Architecture, Layout
 from stratagem.network.model import Model
 from stratagem.network.vocabulary import Vocabulary, signature
 from stratagem.pddl import Domain
-from stratagem.training.settings import ARCHITECTURE_SETTINGS, Settings
+from stratagem.training.settings import ARCHITECTURE_SETTINGS, VOCABULARY_SETTINGS, Settings
 
 
 def fresh_model(domain: Domain, settings: Settings, cost_scale: float, seed: int) -> Model:
-    vocabulary = Vocabulary(domain.name, signature(domain), settings.unary_features, cost_scale)
+    vocabulary = Vocabulary(
+        domain.name, signature(domain), settings.unary_features, cost_scale, settings.leads
+    )
     shape = {name: getattr(settings, name) for name in ARCHITECTURE_SETTINGS}
     try:
         architecture = Architecture(vocabulary.arities, vocabulary.n_features, **shape)
@@ -33,7 +35,7 @@ def without_history(model: Model) -> Model:
 def settings_for(model: Model, settings: Settings, asked_for: Container[str]) -> Settings:
     """With the network that the model already has, which must be so in all that the user has asked for."""
     fixed = {name: getattr(model.architecture, name) for name in ARCHITECTURE_SETTINGS}
-    fixed["unary_features"] = model.vocabulary.unary_features
+    fixed |= {name: getattr(model.vocabulary, name) for name in VOCABULARY_SETTINGS}
     for name, value in fixed.items():
         if name in asked_for and getattr(settings, name) != value:
             raise InputError(f"the setting {name} cannot change: the model's weights are for {name}={value}")

@@ -9,10 +9,8 @@ from stratagem.budget import Budget
 from stratagem.network.guide import Guide
 from stratagem.network.network import Network
 from stratagem.network.vocabulary import Vocabulary
-from stratagem.search.evaluators import deferred, goal_count
-from stratagem.search.loop import Outcome, Search
-from stratagem.search.planner import policy_patience
-from stratagem.search.strategy import POLICY
+from stratagem.search.loop import Outcome
+from stratagem.search.policy import PolicySearch, policy_patience
 from stratagem.structs import Float32s
 from stratagem.task.space import StateSpace
 from stratagem.training.problems import Exercise
@@ -55,13 +53,12 @@ def validate(
     started, failed, unmet_goals, cost, work = clock.now(), [], 0, 0.0, 0
     for exercise in exercises:
         space = StateSpace(exercise.task, budget, merge_twins=True)
-        evaluators = [Guide(network, parameters, vocabulary, space), deferred(goal_count(space), 1)]
-        search, patience = Search(space, POLICY, evaluators), policy_patience(exercise.task)  # type: ignore[arg-type]
-        if search.run(_MOST_STEPS * patience, patience) == Outcome.SOLVED:
-            cost += float(search.g[search.state])
+        search = PolicySearch(space, Guide(network, parameters, vocabulary, space))
+        if search.run(_MOST_STEPS * policy_patience(exercise.task)) == Outcome.SOLVED:
+            cost += float(space.costs[search.plan()].sum())
         else:
             failed.append(exercise.name)
-            unmet_goals += int(search.best_values[1])
+            unmet_goals += search.fewest_unmet
         work += search.evaluations * len(exercise.task.objects)
     solved = len(exercises) - len(failed)
     return Score(len(failed), unmet_goals, cost, solved, frozenset(failed), clock.now() - started, work)
