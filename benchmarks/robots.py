@@ -38,7 +38,7 @@ SCENES = {
     "kitchen": robots.kitchen,
 }
 KITCHEN = [("kitchen", task) for task in ("serve", "cook", "stack")]
-PAPER = [("packed", 5), ("packed, uniform", 5), ("blocked", 1), ("rovers", 4)]
+PAPER = [("packed", 5), ("blocked", 1), ("rovers", 4)]
 LIMIT, LONG_LIMIT = 30, 120
 GOOD, GOOD_ENOUGH = 1.1, 1.02
 """Times the best cost. A run on `blocked` is judged by when it gets to the first, and stops at the second."""
@@ -60,6 +60,8 @@ class Results:
         self.records = {Run(*record["run"]): record for record in map(json.loads, lines)}
 
     def get(self, run):
+        """A long run also serves as a shorter one."""
+        run = long if (long := run._replace(limit=LONG_LIMIT, stop_at=0)) in self.records else run
         if run not in self.records:
             task = SCENES[run.scene](run.size, run.seed)
             start = cpu_time()
@@ -168,9 +170,8 @@ def runs_of(results, scene, size, algorithm, n_seeds, share=GOOD_ENOUGH):
 
 
 def targets(results, _):
-    cases = [(scene, size, 20) for scene in ("packed", "packed, uniform") for size in (5, 6, 7)]
-    cases.remove(("packed, uniform", 7, 20))
-    cases += [("packed, uniform", 7, 5), ("packed", 8, 5), ("rovers", 4, 20)]
+    cases = [("packed", size, 20) for size in (5, 6, 7)] + [("packed", 8, 5)]
+    cases += [("packed, uniform", size, 5) for size in (5, 6, 7)] + [("rovers", 4, 20)]
     for scene, size, n_seeds in [*cases, *((*case, 10) for case in KITCHEN), ("blocked", 1, 10)]:
         runs, cost = runs_of(results, scene, size, "adaptive", n_seeds)
         print(f"{scene:16}{size!s:6}", summary([results.time_to(run, cost) for run in runs]), flush=True)
@@ -197,7 +198,7 @@ def plot(results, curves, file):
     import numpy as np
     from matplotlib.figure import Figure
 
-    figure, moments = Figure(figsize=(12, 5.6), layout="constrained"), np.geomspace(0.03, LIMIT, 300)
+    figure, moments = Figure(figsize=(10, 5.6), layout="constrained"), np.geomspace(0.03, LIMIT, 300)
     grid = figure.subplots(2, len(PAPER), sharex=True)
     for (scene, size), (above, below) in zip(PAPER, grid.T, strict=True):
         for algorithm in ALGORITHMS:

@@ -64,11 +64,13 @@ def _frames(limb: Limb, body: Body, sides: Collection[str], resting: Array, roll
 def _fit(world: World, limb: Limb, name: str, frame: Array) -> tuple[Pose, float, float] | str:
     """The frame, centred between the fingers, with the grip and the opening. Or why there is none."""
     body, closing = body_shape(world, name), np.array(limb.arm.closing)
+    wide, shut = (hand_shape(world, limb, opening) for opening in (limb.opened, limb.closed))
+    sides = np.sign(((wide.centres - shut.centres) @ closing).round(6))
 
-    def gaps(opening: float) -> Array:
-        hand = hand_shape(world, limb, opening).put(frame)
-        each, sides = np.array([*hand.gaps(body.put(np.eye(4)), 1.0)]), hand.centres @ closing
-        return np.array([each[sides > 0].min(initial=1.0), each[sides <= 0].min(initial=1.0)])
+    def gaps(opening: float, parts: tuple[int, ...] = (1, -1)) -> Array:
+        """To the fingers on each side, or with a part of 0 to the palm."""
+        each = np.array([*hand_shape(world, limb, opening).put(frame).gaps(body.put(np.eye(4)), 1.0)])
+        return np.array([each[sides == part].min(initial=1.0) for part in parts])
 
     def opening_for(gap: float) -> float:
         low, high = limb.closed, limb.opened
@@ -82,6 +84,8 @@ def _fit(world: World, limb: Limb, name: str, frame: Array) -> tuple[Pose, float
         frame = shifted(frame, frame[:3, :3] @ closing * (second - first) / 2)
     if gaps(limb.opened).min() < GAP:
         return "the gripper does not open wide enough"
+    if gaps(limb.opened, (0,)).min() < GAP:
+        return "the palm hits it"
     grip = opening_for(_GRIP)
     if gaps(grip).max() > 3 * _GRIP:
         return "the fingers do not both touch it"
