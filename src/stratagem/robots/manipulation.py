@@ -186,15 +186,19 @@ class Manipulation:
             start.run(Trajectory.of(world, ()), {})
         except ReplayError as error:
             raise InputError(f"the scene is not valid: {error}") from None
+        loaded: set[str] = set()
         for name, body in world.bodies.items():
             if not body.movable:
                 yield ("Fixed", name)
             elif (support := start.support(name)) is None:
                 raise InputError(f"{name} does not stand flat and wholly on top of another body")
+            elif support in loaded:
+                raise InputError(f"{support} is movable, so at most one movable body may stand on it")
             else:
+                loaded |= {support} if world.bodies[support].movable else set()
                 yield from [("Movable", name), ("Pose", name, body.pose), ("At", name, body.pose)]
                 yield from [("Rests", name, body.pose, support), ("On", name, support)]
-                yield from [("Loaded", support)] if world.bodies[support].movable else []
+        yield from (("Loaded", name) for name in sorted(loaded))
 
     def _is_apart(self, name: str, pose: Pose, other: str, at: Pose) -> bool:
         cause = None if name == other else body_hit(self.world, name, pose, other, at)
@@ -231,7 +235,8 @@ def rearrangement(
 
     def check_goal(replay: Replay) -> None:
         for names, support in wanted:
-            replay.require(support in map(replay.support, names), f"{' or '.join(names)} is not on {support}")
+            is_met = any(replay.stands_on(name, support) for name in names)
+            replay.require(is_met, f"{' or '.join(names)} is not on {support}")
 
     formula = And(*(Or(*(("On", name, support) for name in names)) for names, support in wanted))
     return Manipulation(world, supports, **options).task(formula, check_goal)

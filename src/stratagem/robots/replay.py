@@ -57,13 +57,15 @@ class Replay:
     def link_frame(self, link: int) -> Array:
         return rigid(self.data.xmat[link], self.data.xpos[link])
 
+    def stands_on(self, name: str, support: str) -> bool:
+        """Flat, with its whole footprint, and in no hand."""
+        relative, bodies = inverse(self.frame(support)) @ self.frame(name), self.world.bodies
+        return name not in self.held.values() and bodies[support].bears(bodies[name], relative)
+
     def support(self, name: str) -> str | None:
-        """What the body stands on, flat and with its whole footprint."""
-        frame, body = self.frame(name), self.world.bodies[name]
-        others = (other for other in self.world.bodies.values() if other is not body)
-        bearing = [other for other in others if other.bears(body, inverse(self.frame(other.name)) @ frame)]
-        highest = max(bearing, key=lambda own: self.frame(own.name)[2, 3] + own.size[2], default=None)
-        return highest.name if highest and name not in self.held.values() else None
+        """The smallest body on which this one stands."""
+        bearing = [body for body in self.world.bodies.values() if self.stands_on(name, body.name)]
+        return min(bearing, key=lambda body: body.size[0] * body.size[1]).name if bearing else None
 
     def require(self, condition: object, fault: str) -> None:
         if not condition:

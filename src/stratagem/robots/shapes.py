@@ -66,7 +66,8 @@ def hand_shape(world: World, limb: Limb, opening: float) -> Shape:
 
 def is_below(world: World, name: str, pose: Pose, other: Pose) -> bool:
     """Whether a body's top is no higher than the other's underside, so that the other may rest on it."""
-    return bool(pose.matrix[2, 3] + world.body(name).size[2] <= other.matrix[2, 3] + _LEVEL)
+    top = pose.matrix[2, 3] + world.body(name).size[2]
+    return bool(top <= other.matrix[2, 3] + _LEVEL and pose.matrix[2, 2] > 1 - _LEVEL**2)
 
 
 def body_hit(world: World, name: str, pose: Pose, other: str, other_pose: Pose) -> str | None:

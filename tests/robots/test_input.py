@@ -1,0 +1,68 @@
+import pytest
+
+from stratagem.errors import InputError
+from stratagem.robots import Pose, World, box, mesh, rearrangement
+from tests.robots.samples import HEIGHT, HOME, URDF, bench, brick, on_bench, panda
+
+PACKAGES = {"example-robot-data": URDF.parents[3]}
+TEXT = URDF.read_text("utf-8")
+
+
+def load(tmp_path, text, **options):
+    (tmp_path / "my robot.urdf").write_bytes(text.encode())
+    return World([panda(tmp_path / "my robot.urdf", **options)])
+
+
+def test_a_urdf_saved_on_windows_loads_alike(tmp_path):
+    world = load(tmp_path, "\ufeff" + TEXT.replace("\n", "\r\n"), packages=PACKAGES)
+    assert world.levers == pytest.approx(World([panda()]).levers)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("</robot>", "", r"robot.urdf:\d+: no element found"),
+        ("</robot>", '<x:a xmlns:x="http://ros.org/wiki/xacro"/></robot>', "expand them first"),
+        ("collision/link1.stl", "visual/link1.dae", "link1.dae must be a binary STL or an OBJ"),
+        ("collision/link1.stl", "collision/lost.stl", "lost.stl is missing"),
+        ("package://example-robot-data", "package://other", "the package other is not found"),
+        ('"revolute"', '"floating"', "panda_joint1 is floating"),
+        ('<parent link="panda_link3"/>', "", "has no parent"),
+        ('lower="-2.8973"', 'lower="low"', "robot.urdf: .*low"),
+    ],
+)
+def test_a_bad_urdf_is_explained(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, TEXT.replace(old, new), packages=PACKAGES)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: World([panda("nowhere.urdf")]), "nowhere.urdf: cannot read"),
+        (lambda: World([panda(tool="panda_hand_tpc")]), "unknown link .*panda_hand_tcp"),
+        (lambda: World([panda(home=HOME | {"panda_joint4": 0})]), "panda_joint4 is 0, outside its limits"),
+        (lambda: World([panda(home=dict(reversed(HOME.items())))]), "from the shoulder out"),
+        (lambda: bench(brick(), brick()), "'brick' is used twice"),
+        (lambda: brick(size=(1, 0, 1)), "three positive lengths"),
+        (lambda: box("a", (1, 1, 1), (0, 0, 0)), "must be a finite Pose"),
+        (lambda: mesh("a", "nowhere.stl", Pose.at()), "nowhere.stl"),
+        (lambda: rearrangement(bench(brick()), {"brik": "tray"}), "unknown body .*brick"),
+        (lambda: rearrangement(bench(), {"tray": "bench"}), "needs movable=True"),
+        (lambda: rearrangement(bench(brick(), brick("twin")), {}), "brick and twin overlap"),
+        (lambda: rearrangement(bench(box("a", (0.1,) * 3, Pose.at(1, 0, 1), movable=True)), {}), "not stand"),
+    ],
+)
+def test_a_bad_scene_is_explained(build, message):
+    with pytest.raises(InputError, match=message):
+        build()
+
+
+def test_a_mesh_is_measured_and_carried(tmp_path):
+    corners = [f"v {x} {y} {z}" for x in (100, 140) for y in (0, 60) for z in (-10, 40)]
+    faces = ["1 2 4 3", "5 7 8 6", "1 5 6 2", "3 4 8 7", "1 3 7 5", "2 6 8 4"]
+    (tmp_path / "part.obj").write_text("\n".join([*corners, *(f"f {face}" for face in faces), ""]))
+    part = mesh("part", tmp_path / "part.obj", on_bench(0.45, -0.25), scale=0.001, movable=True)
+    assert part.size == pytest.approx((0.04, 0.06, 0.05), abs=1e-6)
+    task = rearrangement(bench(part), {"part": "tray"})
+    assert task.replay(task.solve().trajectory).frame("part")[2, 3] == pytest.approx(HEIGHT + 0.01, abs=1e-4)
