@@ -1,10 +1,11 @@
 """Measures the robot scenes. Every plan is replayed, and all times are CPU seconds, samplers included.
 
-    python benchmarks/robots.py targets RESULTS.jsonl
+    python benchmarks/robots.py targets|harder RESULTS.jsonl
     python benchmarks/robots.py paper RESULTS.jsonl [--plot PICTURE]
     python benchmarks/robots.py peer RESULTS.jsonl --original FOLDER
 
-`targets` runs the default algorithm on each scene, and `paper` runs all four on the paper's three domains.
+`targets` runs the default algorithm on each scene, and `harder` on more blocks or uniform placements.
+`paper` runs all four algorithms on the paper's three domains.
 `peer` runs caelan/pddlstream, from a built checkout, in turns with us on the same problems and samplers.
 Runs that the file has are skipped, so a stopped command can go on.
 """
@@ -170,14 +171,19 @@ def runs_of(results, scene, size, algorithm, n_seeds, share=GOOD_ENOUGH):
 
 
 def targets(results, _):
-    cases = [("packed", size, 20) for size in (5, 6, 7)] + [("packed", 8, 5)]
-    cases += [("packed, uniform", size, 5) for size in (5, 6, 7)] + [("rovers", 4, 20)]
+    cases = [("packed", size, 20) for size in (5, 6, 7)] + [("rovers", 4, 20)]
     for scene, size, n_seeds in [*cases, *((*case, 10) for case in KITCHEN), ("blocked", 1, 10)]:
         runs, cost = runs_of(results, scene, size, "adaptive", n_seeds)
         print(f"{scene:16}{size!s:6}", summary([results.time_to(run, cost) for run in runs]), flush=True)
     print("blocked: best costs in", LONG_LIMIT, "s:", results.best_costs())
     good = [plan for run in runs for plan in results.get(run)["plans"] if plan["cost"] <= cost]
     print("blocked: the plans within 10% move", {tuple(plan["moved"]) for plan in good})
+
+
+def harder(results, arguments):
+    for scene, size in [*(("packed, uniform", size) for size in (5, 6, 7)), ("packed", 8)]:
+        runs, _ = runs_of(results, scene, size, "adaptive", arguments.seeds)
+        print(f"{scene:16}{size:<6}", summary([results.time_to(run) for run in runs]), flush=True)
 
 
 def paper(results, arguments):
@@ -234,9 +240,9 @@ def peer(results, arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["targets", "paper", "peer"])
+    parser.add_argument("what", choices=["targets", "harder", "paper", "peer"])
     parser.add_argument("results", type=Path)
-    parser.add_argument("--seeds", type=int, default=10, help="for paper and peer")
+    parser.add_argument("--seeds", type=int, default=10, help="but for targets")
     parser.add_argument("--plot")
     parser.add_argument("--original", help="an absolute path")
     arguments = parser.parse_args()
