@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from stratagem.robots.world import World
 
 _SHARE_SQUARE = 0.75
 """Of poses that are square with the support. The others have any yaw."""
+_PATIENCE = 50
+"""One in so many draws that overhang counts as a failed attempt, so that a time limit can stop the rest."""
 _OVERSHOOT = 1.5
 """Positions are drawn from a range so much too wide, and pushed back in, so many are flush with an edge."""
 
@@ -29,7 +32,7 @@ def placements(
     if not any(base.bears(body, relative) for relative in centred):
         world.failures.note(subject, "it does not fit")
         return
-    while True:
+    for attempt in count(1):
         yaw = math.pi / 2 * (rng.integers(4) if tidy and rng.random() < _SHARE_SQUARE else 4 * rng.random())
         room = np.maximum(base.half_extents(0) - body.half_extents(yaw), 0)
         x, y = room * np.clip(rng.uniform(-1, 1, 2) * (_OVERSHOOT if tidy else 1), -1, 1)
@@ -38,6 +41,9 @@ def placements(
             pose = Pose(frame @ relative)
             causes = (body_hit(world, name, pose, other.name, other.pose) for other in fixed)
             yield pose if world.failures.note(subject, next(filter(None, causes), None)) else None
+        elif attempt % _PATIENCE == 0:
+            world.failures.note(subject, "it overhangs")
+            yield None
 
 
 def _drawn_in(relative: Array, share: float) -> Array:
