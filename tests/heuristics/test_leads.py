@@ -42,7 +42,7 @@ def plain_leads(state):
 
     def lacking(wanted):
         for achiever, effect in ((a, e) for a in achievers for e in a.effects):
-            filters, ordered = links._arrange(task, achiever, effect, depths)
+            filters, ordered = links._arrange(task.predicates, achiever, effect, depths)
             bindings = product(range(len(task.objects)), repeat=len(achiever.condition.variables))
             bindings = [b for b in bindings if ground(effect, b) == wanted]
             bindings, known = (

@@ -1,8 +1,9 @@
 """Learning a model: checks all input before any work is done, and keeps the output file whole."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from stratagem.api.inputs import DomainLike, Problems, as_domain, connect, count_cores, list_problems
@@ -11,9 +12,20 @@ from stratagem.errors import InputError, LimitError, ModelError
 from stratagem.files import FilePath, back_up, check_writable
 from stratagem.network.model import Model, as_model, load_model
 from stratagem.network.network import Network
+from stratagem.pddl import Domain
 from stratagem.training import settings as recipes
+from stratagem.training.backlog import Backlog
+from stratagem.training.curriculum import Curriculum
 from stratagem.training.learner import Differentiable
-from stratagem.training.problems import cost_scale, hold_out, read_exercises
+from stratagem.training.problems import (
+    MOST_AT_ONCE,
+    Exercise,
+    Source,
+    cost_scale,
+    hold_out,
+    read_exercise,
+    read_exercises,
+)
 from stratagem.training.progress import Progress
 from stratagem.training.searchers import Searchers
 from stratagem.training.start import fresh_model, settings_for, without_history
@@ -70,14 +82,12 @@ def learn(
         chosen = settings_for(start, chosen, recipes.NETWORK_SETTINGS if recipe else changes)
 
     try:
-        exercises = read_exercises(parsed, list_problems(problems, domain), warn, budget.check)
-        if validation is None:
-            exercises, held_out = hold_out(exercises, chosen.validation_share)
-        else:
-            held_out = read_exercises(parsed, list_problems(validation, domain), warn, budget.check)
+        held = None if validation is None else list_problems(validation, domain)
+        curriculum, held_out = _prepare(parsed, list_problems(problems, domain), held, chosen, warn, budget)
     except LimitError as error:
         raise type(error)(f"{error} before the problems were read") from None
-    start = start or fresh_model(parsed, chosen, cost_scale(exercises), seed)
+    usual_cost = cost_scale([entry.exercise for entry in curriculum.entries] or held_out)
+    start = start or fresh_model(parsed, chosen, usual_cost, seed)
     network = _learning_network(start, device, workers or count_cores())
     needs_backup = bool(earlier) and not resume
 
@@ -99,7 +109,28 @@ def learn(
         workers = workers or (nodes.cores if nodes else count_cores())
         searchers = Searchers(start.architecture, workers, budget, nodes)
         listeners = Listeners(save, on_progress or (lambda _: None), warn)
-        return Trainer(start, network, chosen, exercises, held_out, seed, searchers, budget, listeners).run()
+        return Trainer(start, network, chosen, curriculum, held_out, seed, searchers, budget, listeners).run()
+
+
+def _prepare(
+    domain: Domain,
+    sources: Sequence[Source],
+    held: Sequence[Source] | None,
+    settings: recipes.Settings,
+    warn: Callable[[str], None],
+    budget: Budget,
+) -> tuple[Curriculum, list[Exercise]]:
+    """The problems to train on, and those for validation."""
+    read = partial(read_exercises, domain, warn=warn, poll=budget.check)
+    if len(sources) > MOST_AT_ONCE:
+        if held is None:
+            sources, held = hold_out(sources, settings.validation_share)
+        return Backlog(sources, partial(read_exercise, domain, warn, budget.check), settings), read(held)
+    exercises = read(sources)
+    if held is not None:
+        return Curriculum(exercises, settings), read(held)
+    exercises, held_out = hold_out(exercises, settings.validation_share)
+    return Curriculum(exercises, settings), held_out
 
 
 def _learning_network(model: Model, device: str | None, workers: int) -> Differentiable:

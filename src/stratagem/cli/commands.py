@@ -83,7 +83,7 @@ def learn(
     seed: Seed = 0,
     workers: Threads = None,
     recipe: Annotated[
-        str | None, Option(metavar="default|paper", help="'paper' is GSP as published.")
+        str | None, Option(metavar="NAME", help="default, deep (for puzzles), or paper (GSP as published).")
     ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")

@@ -5,7 +5,9 @@ achiever's conditions are ordered, the hardest first, and only the first that is
 that nothing can make true only filter. Nested conditions are ignored, so links prove nothing.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from stratagem.task.conditions import Conjunction, Literal, free_variables, nega
 from stratagem.task.join import Code
 from stratagem.task.queries import Compiler, cases
 from stratagem.task.table import ABSENT
-from stratagem.task.task import Task
+from stratagem.task.task import Predicate, Task
 
 _MOST_PARTS = 60_000
 """A domain whose links would have more has none, as they would take seconds to compile."""
@@ -56,26 +58,29 @@ def kind_of(literal: Literal) -> int:
 
 
 def links_of(task: Task, protected: Positions = frozenset()) -> Links:
-    """An action may change an atom with an object at a `protected` position only for that object's sake.
-
-    Snapshots of a task share a program, so it keeps their links.
-    """
-    known = vars(task.program).setdefault("links", {})
-    if protected not in known:
-        known[protected] = _compile(task, protected)
-    return known[protected]
+    """An action may change an atom with an object at a `protected` position only for that object's sake."""
+    program = task.program
+    sizes = tuple(size and 2.0 ** round(math.log2(size)) for size in program.sizes)
+    return _compile(tuple(_achievers(task)), task.predicates, sizes, program.code.n_registers, protected)
 
 
-def _compile(task: Task, protected: Positions) -> Links:
-    achievers, n_registers = list(_achievers(task)), task.program.code.n_registers
+@lru_cache(64)
+def _compile(
+    achievers: tuple[_Achiever, ...],
+    predicates: tuple[Predicate, ...],
+    sizes: tuple[float, ...],
+    n_registers: int,
+    protected: Positions,
+) -> Links:
+    """Problems of one domain and about one size share their links."""
     if sum(len(a.effects) * (1 + len(a.condition.parts)) ** 2 for a in achievers) > _MOST_PARTS:
-        achievers = []
+        achievers = ()
     depths = _depths(achievers)
     pairs = [(e, a) for a in achievers for e in a.effects if not _meddles(a, e, protected)]
     pairs.sort(key=lambda pair: kind_of(pair[0]))
-    compiler, kinds, signs = Compiler(task.program.sizes), [], []
+    compiler, kinds, signs = Compiler(sizes), [], []
     for effect, achiever in pairs:
-        filters, ordered = _arrange(task, achiever, effect, depths)
+        filters, ordered = _arrange(predicates, achiever, effect, depths)
         for place, wanted in enumerate(ordered):
             compiler.query(
                 _lacking(wanted, effect, ordered[:place], filters, n_registers), [wanted], [effect]
@@ -86,10 +91,10 @@ def _compile(task: Task, protected: Positions) -> Links:
     for effect, (condition, _, _) in finishers:
         others = tuple(v for v in condition.variables if v not in effect.terms)
         compiler.query(condition._replace(variables=others), [], [effect])
-    every_kind = np.arange(2 * len(task.predicates) + 1)
+    every_kind = np.arange(2 * len(predicates) + 1)
     return Links(
         code=compiler.finish(2 * n_registers),
-        arities=task.arities,
+        arities=[predicate.arity for predicate in predicates],
         first_link=np.searchsorted(kinds, every_kind),
         is_negative=signs,
         first_finisher=len(kinds) + np.searchsorted([kind_of(effect) for effect, _ in finishers], every_kind),
@@ -132,7 +137,7 @@ def _depths(achievers: Sequence[_Achiever]) -> dict[int, int]:
 
 
 def _arrange(
-    task: Task, achiever: _Achiever, effect: Literal, depths: dict[int, int]
+    predicates: Sequence[Predicate], achiever: _Achiever, effect: Literal, depths: dict[int, int]
 ) -> tuple[list[Literal], list[Literal]]:
     """The conditions that only filter, and the others in their order.
 
@@ -147,7 +152,7 @@ def _arrange(
             negate(condition) not in achiever.effects,
             -len(shared),
             condition.predicate != effect.predicate,
-            task.predicates[condition.predicate].name,
+            predicates[condition.predicate].name,
             condition.terms,
         )
 

@@ -20,16 +20,18 @@ from stratagem.puzzles.grid import (
 DOMAIN = """\
 ; The sliding-tile puzzle. Cell cR-C is in row R and column C.
 (define (domain tiles)
-  (:requirements :typing)
+  (:requirements :typing :disjunctive-preconditions)
   (:types tile cell)
   (:predicates
     (at ?tile - tile ?cell - cell)
     (blank ?cell - cell)
-    (next ?from ?to - cell))
+    (left-of ?one ?other - cell)
+    (above ?one ?other - cell))
 
   (:action slide
     :parameters (?tile - tile ?from ?to - cell)
-    :precondition (and (at ?tile ?from) (next ?from ?to) (blank ?to))
+    :precondition (and (at ?tile ?from) (blank ?to)
+                       (or (left-of ?from ?to) (left-of ?to ?from) (above ?from ?to) (above ?to ?from)))
     :effect (and (not (at ?tile ?from)) (at ?tile ?to) (not (blank ?to)) (blank ?from))))
 """
 
@@ -54,7 +56,11 @@ def _level(line: int, board: list[int]) -> Level:
     init: list[GroundAtom] = [
         ("at", tiles[tile], at) if tile else ("blank", at) for tile, at in zip(board, names, strict=True)
     ]
-    init += [("next", cells[place], cells[neighbour]) for place, neighbour, _ in steps(cells, cells)]
+    init += [
+        ("left-of" if place[0] == neighbour[0] else "above", cells[place], cells[neighbour])
+        for place, neighbour, _ in steps(cells, cells)
+        if place < neighbour
+    ]
     goal = (Atom("at", pair) for pair in zip(tiles[1:], names[1:], strict=True))
     return Level({"tile": tiles[1:], "cell": names}, init, [*goal])
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from stratagem.errors import InputError
 from stratagem.training.episode import Episode, Plan
 from stratagem.training.problems import Exercise
 from stratagem.training.replay import Transition
@@ -43,7 +44,7 @@ class Curriculum:
         """Smallest first."""
         self._settings = settings
         self._planned: list[Entry] = []
-        self._variation_plans: deque[Plan] = deque(maxlen=_VARIATION_PLANS)
+        self._passing_plans: deque[Plan] = deque(maxlen=_VARIATION_PLANS)
 
     @property
     def pools(self) -> dict[str, int]:
@@ -72,6 +73,14 @@ class Curriculum:
             weights /= [max(1, entry.failures / _FAILURES_TO_RESIST) ** 2 for entry in entries]
         return entries[rng.choice(len(entries), p=weights / weights.sum())]
 
+    def drop(self, entry: Entry) -> bool:
+        """Draw a problem no more. Returns whether that is news."""
+        if is_present := entry in self.entries:
+            self.entries.remove(entry)
+        if not self.entries:
+            raise InputError("none of the training problems has a plan to learn from")
+        return is_present
+
     def expansions_for(self, entry: Entry) -> tuple[int, int]:
         """For its next episode, and for planning without a model if that episode fails."""
         settings, resisted = self._settings, entry.failures + 1 - _FAILURES_TO_RESIST
@@ -80,10 +89,14 @@ class Curriculum:
             return own, 0
         return own, settings.classical_expansions << resisted
 
+    def detours_for(self, episode: Episode) -> int:
+        """How many of them to learn from."""
+        return len(episode.detours)
+
     def record(self, entry: Entry, episode: Episode) -> None:
         if episode.is_variation:
             if episode.plan and episode.plan.actions:
-                self._variation_plans.append(episode.plan)
+                self._passing_plans.append(episode.plan)
             return
         if episode.plan is None:
             entry.pool, entry.failures = Pool.UNSOLVED, entry.failures + 1
@@ -102,11 +115,9 @@ class Curriculum:
     def draw_from_plans(self, count: int, rng: np.random.Generator) -> list[Transition]:
         """Each plan is as likely as any other, so that large problems do not take all the learner's time."""
         transitions, n_planned = [], len(self._planned)
-        for which, where in rng.random((count if n_planned else 0, 2)).tolist():
-            index = int(which * (n_planned + len(self._variation_plans)))
-            plan = (
-                self._planned[index].best if index < n_planned else self._variation_plans[index - n_planned]
-            )
+        for which, where in rng.random((count if n_planned or self._passing_plans else 0, 2)).tolist():
+            index = int(which * (n_planned + len(self._passing_plans)))
+            plan = self._planned[index].best if index < n_planned else self._passing_plans[index - n_planned]
             assert plan
             transitions.append(plan.transitions[int(where * len(plan.transitions))])
         return transitions

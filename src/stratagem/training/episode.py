@@ -45,6 +45,8 @@ class Episode:
     """Found without the model, after its search had failed."""
     is_variation: bool = False
     """It began elsewhere than in the problem's initial state."""
+    expansions: int = 0
+    """That it took to find `plan`."""
 
     def transitions(self, with_dead_ends: bool) -> list[Transition]:
         plan = self.plan or self.classical_plan
@@ -85,7 +87,8 @@ def run_episode(
     if outcome != Outcome.SOLVED:
         return Episode(list(edges.values()), is_unsolvable=outcome == Outcome.EXHAUSTED)
     steps = [edges.pop(edge) for edge in zip(search.path(), search.plan(), strict=False)]
-    return Episode(list(edges.values()), _plan([space.actions.row(a) for a in search.plan()], steps))
+    plan = make_plan([space.actions.row(action) for action in search.plan()], steps)
+    return Episode(list(edges.values()), plan, expansions=search.expansions)
 
 
 def plan_classically(
@@ -124,7 +127,7 @@ def retrace(task: Task, vocabulary: Vocabulary, actions: Sequence[ActionRow], bu
             steps[-1] = steps[-1]._replace(successor=graph)
         steps.append(Transition(graph, shapes.index(shape), vocabulary.step_cost(space.costs[action]), None))
         state = successor(space, state, action)
-    return _plan(list(actions), steps) if State(space, state).is_goal else None
+    return make_plan(list(actions), steps) if State(space, state).is_goal else None
 
 
 def _shape(schema: int, objects: list[int], leader: Int32s) -> tuple[int, list[int], list[int]]:
@@ -132,6 +135,6 @@ def _shape(schema: int, objects: list[int], leader: Int32s) -> tuple[int, list[i
     return schema, leader[objects].tolist(), [objects.index(obj) for obj in objects]
 
 
-def _plan(actions: list[ActionRow], steps: list[Transition]) -> Plan:
+def make_plan(actions: list[ActionRow], steps: list[Transition]) -> Plan:
     achieved = list(accumulate(step.cost for step in reversed(steps)))[::-1]
     return Plan(actions, [step._replace(achieved=cost) for step, cost in zip(steps, achieved, strict=True)])

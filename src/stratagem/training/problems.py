@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import TypeVar
 
 from stratagem.errors import InputError
 from stratagem.files import FilePath
@@ -12,6 +13,11 @@ from stratagem.pddl import Domain, Problem, format_problem, read_problem
 from stratagem.pddl.model import Atom
 from stratagem.task.task import Task, compile_task
 
+Source = FilePath | Problem
+Item = TypeVar("Item")
+
+MOST_AT_ONCE = 1000
+"""More problems are read on demand; see `Backlog`."""
 _FEWEST_TO_SPLIT = 5
 """Fewer problems are all trained on, and serve for validation as well."""
 _MOST_HELD_OUT = 100
@@ -34,32 +40,40 @@ class Exercise:
 
 
 def read_exercises(
-    domain: Domain,
-    problems: Iterable[FilePath | Problem],
-    warn: Callable[[str], None],
-    poll: Callable[[], None],
+    domain: Domain, sources: Iterable[Source], warn: Callable[[str], None], poll: Callable[[], None]
 ) -> list[Exercise]:
     """The problems that can be read, smallest first. Each of the others is named in a warning."""
-    exercises, errors = {}, []
-    for given in problems:
-        poll()
-        try:
-            problem = given if isinstance(given, Problem) else read_problem(given, domain, poll=poll)
-            if problem.domain != domain:
-                raise InputError(f"the problem {problem.name!r} belongs to another domain")
-        except InputError as error:
-            errors.append(error)
-            warn(f"skipping a problem: {error}")
-            continue
-        name = problem.name if isinstance(given, Problem) else str(given)
-        digest = hashlib.sha256(format_problem(problem).encode(errors="replace")).hexdigest()[:16]
-        exercises[digest] = Exercise(name, digest, compile_task(problem, poll), _usual_cost(problem))
+    exercises, errors = {}, list[InputError]()
+    for source in sources:
+        if exercise := read_exercise(domain, warn, poll, source, errors.append):
+            exercises[exercise.digest] = exercise
     if not exercises:
         raise errors[0] if errors else InputError("there are no problems to learn from")
     return sorted(exercises.values(), key=lambda exercise: exercise.size)
 
 
-def hold_out(exercises: Sequence[Exercise], share: float) -> tuple[list[Exercise], list[Exercise]]:
+def read_exercise(
+    domain: Domain,
+    warn: Callable[[str], None],
+    poll: Callable[[], None],
+    source: Source,
+    on_error: Callable[[InputError], None] = lambda _: None,
+) -> Exercise | None:
+    poll()
+    try:
+        problem = source if isinstance(source, Problem) else read_problem(source, domain, poll=poll)
+        if problem.domain != domain:
+            raise InputError(f"the problem {problem.name!r} belongs to another domain")
+    except InputError as error:
+        on_error(error)
+        warn(f"skipping a problem: {error}")
+        return None
+    name = problem.name if isinstance(source, Problem) else str(source)
+    digest = hashlib.sha256(format_problem(problem).encode(errors="replace")).hexdigest()[:16]
+    return Exercise(name, digest, compile_task(problem, poll), _usual_cost(problem))
+
+
+def hold_out(exercises: Sequence[Item], share: float) -> tuple[list[Item], list[Item]]:
     """Split sorted problems for training and validation. Both parts have every size, up to the largest."""
     count = min(round(share * len(exercises)), _MOST_HELD_OUT, len(exercises) - 1)
     if len(exercises) < _FEWEST_TO_SPLIT or count == 0:

@@ -1,4 +1,4 @@
-"""Everything that can be set about training, and the two recipes. It imports nothing heavy."""
+"""Everything that can be set about training, and the recipes. It imports nothing heavy."""
 
 import difflib
 import math
@@ -152,6 +152,7 @@ def _convert(name: str, kind: Any, text: str) -> Any:
 
 RECIPES = {
     "default": Settings(),
+    "deep": Settings(layers=12, replay_size=60_000, validation_period=1000),
     "paper": Settings(
         aggregation="smooth_max",
         normalize=False,

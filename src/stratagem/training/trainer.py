@@ -4,6 +4,7 @@ Jobs get snapshots of the weights, and their results are taken in a fixed order 
 run depends on its seed and its number of workers, and not on timing, until a time limit cuts in.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -15,9 +16,10 @@ import numpy as np
 
 from stratagem import clock
 from stratagem.budget import Budget
-from stratagem.errors import InputError, LimitError, OutOfMemoryError
+from stratagem.errors import LimitError, OutOfMemoryError
 from stratagem.network.model import Model
 from stratagem.structs import Float32s
+from stratagem.training.backlog import Backlog
 from stratagem.training.checkpoint import Checkpoint, learner_vectors, restore_learner
 from stratagem.training.curriculum import Curriculum, Entry, Pool
 from stratagem.training.episode import Episode
@@ -55,7 +57,7 @@ class Trainer:
         model: Model,
         network: Differentiable,
         settings: Settings,
-        exercises: Sequence[Exercise],
+        curriculum: Curriculum,
         held_out: Sequence[Exercise],
         seed: int,
         searchers: Searchers,
@@ -72,14 +74,14 @@ class Trainer:
 
         self._learner = Learner(network, model.parameters, settings)
         restore_learner(self._learner, model)
-        self._curriculum, self._replay = Curriculum(exercises, settings), Replay(settings.replay_size)
+        self._curriculum, self._replay = curriculum, Replay(settings.replay_size)
         self._updates_due = self._loss = 0.0
 
         self._searchers = searchers
         self._episodes: deque[tuple[Entry, Future[Episode]]] = deque()
         self._n_ahead = 2 * (searchers.workers - 1)
         self._validation: tuple[Float32s, Future[Score]] | None = None
-        self._plateau = Plateau(settings.patience)
+        self._plateau = Plateau(settings.patience, is_noisy=isinstance(curriculum, Backlog))
         self._last_score = Score(len(held_out), 0, 0.0)
         self._kept_score: Score | None = None
         self._work = 0
@@ -118,7 +120,8 @@ class Trainer:
         if self._checkpoint.is_trained:
             self._start_validation(self._model.parameters)
             self._finish_validation()
-        most_reserved = _MOST_RESERVED * self._budget.seconds_left
+        seconds, first_update = self._budget.seconds_left, learner.updates
+        most_reserved = _MOST_RESERVED * seconds
         while learner.updates < settings.max_updates:
             reserved = min(_RESERVED_VALIDATIONS * self._last_score.seconds, most_reserved)
             if self._budget.seconds_left < reserved:
@@ -128,6 +131,8 @@ class Trainer:
             if self._updates_due < 1:
                 self._take_episode()
                 continue
+            if isinstance(self._curriculum, Backlog):
+                self._anneal(seconds, first_update)
             self._update()
             # Large validation problems are scored less often, so that they do not crowd out learning.
             if learner.updates % settings.validation_period == 0 and self._work >= self._last_score.work:
@@ -163,17 +168,25 @@ class Trainer:
             return self._drop(entry, "its goal holds from the start")
         self._curriculum.record(entry, episode)
         self._learner.dead_end_cost = max(settings.dead_end_cost, 2 * self._curriculum.longest_plan)
+        episode = replace(episode, detours=episode.detours[: self._curriculum.detours_for(episode)])
         transitions = episode.transitions(settings.dead_end_targets)
         self._replay.extend(transitions)
         self._updates_due += len(transitions) / settings.expansions_per_update
 
     def _drop(self, entry: Entry, reason: str) -> None:
-        if entry in self._curriculum.entries:
-            self._curriculum.entries.remove(entry)
+        if self._curriculum.drop(entry):
             self._held_out = [held for held in self._held_out if held is not entry.exercise] or self._held_out
             self._listeners.warn(f"skipping {entry.exercise.name}: {reason}")
-        if not self._curriculum.entries:
-            raise InputError("none of the training problems has a plan to learn from")
+
+    def _anneal(self, seconds: float, first_update: int) -> None:
+        """With fresh problems, learning goes on to the limit. So the rate falls in the second half."""
+        most, left = self._settings.max_updates, 1.0
+        if most < math.inf:
+            left = (most - self._learner.updates) / (most - first_update)
+        elif seconds < math.inf:
+            left = self._budget.seconds_left / seconds
+        full = self._settings.learning_rate / 2**self._checkpoint.halvings
+        self._learner.rate = full * min(max(2 * left, 0), 1)
 
     def _update(self) -> None:
         replayed = self._replay.draw(self._settings.replay_batch, self._rng)

@@ -1,5 +1,6 @@
 """Scores weights by their greedy policy on held-out problems, and tells when they have stopped improving."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -69,21 +70,29 @@ class Plateau:
     """Counts validations since anything improved: the score, or the number of problems with a plan."""
 
     patience: int
+    is_noisy: bool = False
+    """Scores come from a small sample of a large set. Then the wait grows with the run, and the latest
+    weights win unless they are clearly worse."""
     best: Score | None = None
     n_planned: int = 0
     waited: int = 0
+    n_scores: int = 0
 
     def is_among_best(self, score: Score) -> bool:
         """Of equal scores the later wins, as it has seen more."""
+        if self.best and self.is_noisy:
+            return score.unsolved <= self.best.unsolved + 1 + math.sqrt(self.best.unsolved)
         return self.best is None or not self.best.beats(score)
 
     def is_reached(self, score: Score, n_planned: int) -> bool:
         self.waited += 1
+        self.n_scores += 1
         if self.best is None or score.beats(self.best):
             self.best, self.waited = score, 0
         if n_planned > self.n_planned:
             self.n_planned, self.waited = n_planned, 0
-        if self.waited < self.patience * (_UNSOLVED_PATIENCE if self.best.unsolved else 1):
+        patience = self.patience * (_UNSOLVED_PATIENCE if self.best.unsolved else 1)
+        if self.waited < max(patience, self.is_noisy * self.n_scores // 3):
             return False
         self.waited = 0
         return True
