@@ -27,7 +27,7 @@ class Budget(Struct):
     """Steps left until the next check."""
 
     def __init__(
-        self, seconds: float | None = None, mebibytes: float | None = None, within: "Budget | None" = None
+        self, seconds: float | None = None, mebibytes: float | None = None, within: Budget | None = None
     ) -> None:
         """A budget `within` another, which may be another thread's, also ends when that one does."""
         super().__init__(fuel=_STEPS_BETWEEN_CHECKS)

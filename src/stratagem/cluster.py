@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from stratagem.errors import InputError, OutOfMemoryError, StratagemError, needing_extra
@@ -13,7 +13,6 @@ from stratagem.errors import InputError, OutOfMemoryError, StratagemError, needi
 with needing_extra("cluster"):
     import ray
 
-Outcome = TypeVar("Outcome")
 
 _SECONDS_TO_CONNECT = 10
 _RETRIES = 5
@@ -39,7 +38,7 @@ class Cluster:
         self._call = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call)
         self._running: dict[Future[Any], Any] = {}
 
-    def submit(self, function: Callable[..., Outcome], *args: Any) -> Future[Outcome]:
+    def submit[Outcome](self, function: Callable[..., Outcome], *args: Any) -> Future[Outcome]:
         future, reference = Future[Outcome](), self._call.remote(function, *args)
         future.set_running_or_notify_cancel()
         self._running[future] = reference
@@ -69,5 +68,5 @@ class Cluster:
             ray.shutdown()
 
 
-def _call(function: Callable[..., Outcome], *args: Any) -> Outcome:
+def _call[Outcome](function: Callable[..., Outcome], *args: Any) -> Outcome:
     return function(*args)

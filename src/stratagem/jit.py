@@ -12,22 +12,22 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numba
 import platformdirs
 from numba.core.runtime import rtsys
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from (stratagem\.[\w.]+) import", re.MULTILINE)
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, inline: bool = False, reorder: bool = False) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
+    *, inline: bool = False, reorder: bool = False
+) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = False) -> Any:
     """Compile `function` on its first call, cache it on disk, and release the GIL while it runs.
 

@@ -126,7 +126,7 @@ def _read_records(output: FilePath, method: Record) -> dict[str, Record]:
             record = json.loads(line)
             records[_key(record["problem"])] = record
             differing = [key for key, value in method.items() if record[key] != value]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"{output}:{number}: this is not a result of 'evaluate'") from None
         if differing:
             what = "another model" if differing[0] == "model" else "other options"

@@ -57,7 +57,7 @@ def list_problems(problems: Problems, domain: DomainLike) -> list[str | Problem]
     return listed
 
 
-def connect(address: str | None) -> "AbstractContextManager[Cluster | None]":
+def connect(address: str | None) -> AbstractContextManager[Cluster | None]:
     if address is None:
         return nullcontext()
     from stratagem.cluster import Cluster

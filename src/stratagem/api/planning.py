@@ -28,7 +28,7 @@ INTERRUPTED = "interrupted"
 def plan(
     domain: DomainLike,
     problem: ProblemLike | ProblemText,
-    model: "Model | FilePath | None" = None,
+    model: Model | FilePath | None = None,
     *,
     heuristic: Callable[[State], float] | None = None,
     on_plan: Callable[[Result], None] | None = None,
@@ -72,7 +72,7 @@ class Run:
         self,
         domain: DomainLike,
         problem: ProblemLike | ProblemText,
-        model: "Model | FilePath | None" = None,
+        model: Model | FilePath | None = None,
         heuristic: Callable[[State], float] | None = None,
     ) -> Iterator[Result]:
         budget, guide = self._budget, None

@@ -7,19 +7,16 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
 
 from stratagem.api.inputs import ProblemText
 from stratagem.errors import InputError, OutOfMemoryError
 from stratagem.pddl import Problem
 from stratagem.pddl.sexpr import Source
 
-Outcome = TypeVar("Outcome")
 
-
-def in_processes(
+def in_processes[Outcome](
     solve: Callable[[str | Problem], Outcome], problems: Sequence[str | Problem], workers: int
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Processes, because a memory limit covers a whole one. On Ctrl-C this process ends the others."""
     if workers == 1:
         yield from map(solve, problems)
@@ -52,12 +49,12 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def on_cluster(
+def on_cluster[Outcome](
     solve: Callable[[Problem | ProblemText], Outcome],
     problems: Sequence[str | Problem],
     workers: int | None,
     address: str,
-) -> Generator[Outcome | InputError, None, None]:
+) -> Generator[Outcome | InputError]:
     """Files are read here, one for each free worker, so the nodes need no shared folder."""
     from stratagem.cluster import Cluster
 

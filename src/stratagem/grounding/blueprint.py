@@ -95,7 +95,7 @@ def _by_sign(atoms: Sequence[Literal]) -> tuple[list[Literal], list[Literal]]:
 def _sizes(task: Task, arities: Sequence[int]) -> list[float]:
     """Guesses how many atoms of each predicate are reachable."""
     given = np.append(task.static.predicates, task.init.predicates)
-    sizes: list[float] = np.bincount(given, minlength=len(arities)).tolist()
+    sizes = np.bincount(given, minlength=len(arities)).astype(float).tolist()
     for index, arity in enumerate(arities):
         if index >= len(task.predicates) or task.predicates[index].kind > Kind.STATIC:
             sizes[index] = max(sizes[index], len(task.objects)) * (1 + len(task.objects)) ** (arity / 2 - 0.5)

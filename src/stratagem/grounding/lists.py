@@ -23,10 +23,10 @@ class Lists(Struct):
     def lengths(self) -> Int32s:
         return self.starts[1:] - self.starts[:-1]
 
-    def pairs(self) -> "Pairs":
+    def pairs(self) -> Pairs:
         return Pairs(np.arange(len(self.starts) - 1).repeat(self.lengths), self.items)
 
-    def without(self, is_dropped: Bools) -> "Lists":
+    def without(self, is_dropped: Bools) -> Lists:
         return self.pairs().where(~is_dropped[self.items]).group(len(self.starts) - 1)
 
 
@@ -36,10 +36,10 @@ class Pairs(NamedTuple):
     keys: Integers
     items: Integers
 
-    def where(self, mask: Bools) -> "Pairs":
+    def where(self, mask: Bools) -> Pairs:
         return Pairs(self.keys[mask], self.items[mask])
 
-    def flip(self) -> "Pairs":
+    def flip(self) -> Pairs:
         return Pairs(self.items, self.keys)
 
     def group(self, n_keys: int) -> Lists:

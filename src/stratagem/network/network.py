@@ -50,7 +50,7 @@ class Network:
         self._pool = ThreadPoolExecutor(max(1, threads - 1), "network")
         self._sizes = np.zeros((1, 2), np.int64)
 
-    def __reduce__(self) -> tuple[type["Network"], tuple[Architecture, int]]:
+    def __reduce__(self) -> tuple[type[Network], tuple[Architecture, int]]:
         """A copy starts with fresh working memory."""
         return Network, (self.architecture, len(self._scratches))
 

@@ -36,7 +36,7 @@ class Adam:
         max_norm: float = math.inf,
         weight_decay: float = 0.0,
         average_decay: float = 0.99,
-    ) -> "Adam":
+    ) -> Adam:
         mean, variance = np.zeros_like(parameters), np.zeros_like(parameters)
         return cls(mean, variance, parameters.copy(), 0, max_norm, weight_decay, average_decay)
 

@@ -48,7 +48,7 @@ class Vocabulary:
     """The last columns mark the actions that backward chaining suggests; see `heuristics.leads`."""
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Vocabulary":
+    def from_json(cls, fields: dict[str, Any]) -> Vocabulary:
         return replace(cls(**fields), signature=tuple(Symbol(*symbol) for symbol in fields["signature"]))
 
     @cached_property

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeVar
 
 from stratagem.errors import PDDLError
 from stratagem.pddl.domains import domain_from
 from stratagem.pddl.problems import problem_from, problem_sections
 from stratagem.pddl.sexpr import MAX_ERRORS, FilePath, Poll, Source
-
-_T = TypeVar("_T")
 
 
 def check_files(
@@ -25,9 +22,9 @@ def check_files(
     return errors
 
 
-def _check(
-    path: FilePath, read: Callable[[Source], _T], poll: Poll | None
-) -> tuple[_T | None, list[PDDLError]]:
+def _check[T](
+    path: FilePath, read: Callable[[Source], T], poll: Poll | None
+) -> tuple[T | None, list[PDDLError]]:
     errors: list[PDDLError] = []
     result = None
     try:

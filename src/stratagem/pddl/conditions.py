@@ -45,7 +45,7 @@ class Scope(NamedTuple):
     taken: frozenset[str]
     """The names that a new variable must avoid."""
 
-    def bind(self, variables: tuple[Variable, ...]) -> tuple[tuple[Variable, ...], "Scope"]:
+    def bind(self, variables: tuple[Variable, ...]) -> tuple[tuple[Variable, ...], Scope]:
         """The variables, renamed where they would shadow another, and the scope inside them."""
         taken = {*self.taken, *(variable.name for variable in variables)}
         renamed = {}

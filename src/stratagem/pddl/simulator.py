@@ -132,7 +132,7 @@ class Simulator:
             return unknown("object", name, objects)
         return wrong_type(action[0], at, parameters[at].types, name, objects[name])
 
-    def _bind(self, action: Action) -> "_Operator | None":
+    def _bind(self, action: Action) -> _Operator | None:
         """The action's schema with its parameters set, or None if the action is malformed."""
         self._facts.tick(3)
         if not action or action[0] not in self._schemas:

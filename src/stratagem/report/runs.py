@@ -67,7 +67,7 @@ def _parse(line: bytes, place: str) -> tuple[str, Outcome]:
             raise ValueError
         outcome = Outcome(printable(str(record["status"])), seconds, cost, int(record["expansions"]))
         return os.path.normpath(record["problem"]), outcome
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+    except ValueError, KeyError, TypeError, OverflowError, RecursionError:
         raise InputError(f"{place}: this is not a result of 'evaluate'") from None
 
 

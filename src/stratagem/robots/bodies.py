@@ -54,7 +54,7 @@ class Body:
         cos, sin = (1.0, 0.0) if self.is_round else (abs(math.cos(yaw)), abs(math.sin(yaw)))
         return np.array([[cos, sin], [sin, cos]]) @ self.size[:2] / 2
 
-    def bears(self, body: "Body", relative: Array) -> bool:
+    def bears(self, body: Body, relative: Array) -> bool:
         """Whether a body with this pose in our frame stands flat and wholly on our top."""
         if abs(relative[2, 3] - self.size[2]) > _RESTING or relative[2, 2] < 1 - _RESTING**2:
             return False

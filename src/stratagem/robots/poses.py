@@ -52,7 +52,7 @@ class Pose:
     matrix: Array
 
     @classmethod
-    def at(cls, x: float = 0.0, y: float = 0.0, z: float = 0.0, yaw: float = 0.0) -> "Pose":
+    def at(cls, x: float = 0.0, y: float = 0.0, z: float = 0.0, yaw: float = 0.0) -> Pose:
         return cls(transform(x, y, z, yaw))
 
     @property

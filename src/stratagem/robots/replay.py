@@ -89,7 +89,7 @@ class Replay:
         elif event.kind == "release":
             del self.held[event.actor], self._mounts[event.actor]
 
-    def run(self, trajectory: Trajectory, judges: Mapping[str, Callable[["Replay", Event], None]]) -> None:
+    def run(self, trajectory: Trajectory, judges: Mapping[str, Callable[[Replay, Event], None]]) -> None:
         """Raises `ReplayError` at the first fault. `judges` check the kinds of event that a task adds."""
         own = {
             "grasp": Replay._grasp,

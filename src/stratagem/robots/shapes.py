@@ -28,20 +28,20 @@ class Shape:
         ends = np.linalg.norm(self.centres, axis=1) + world.model.geom_rbound[geoms]
         self.radius = float(ends.max(initial=0))
 
-    def put(self, frame: Array) -> "Shape":
+    def put(self, frame: Array) -> Shape:
         data, turn = self._world.data, frame[:3, :3]
         data.geom_xpos[self.geoms] = self.centres @ turn.T + frame[:3, 3]
         data.geom_xmat[self.geoms] = (turn @ self._turns).reshape(-1, 9)
         self._world.user = None
         return self
 
-    def gaps(self, other: "Shape", most: float) -> Iterator[float]:
+    def gaps(self, other: Shape, most: float) -> Iterator[float]:
         """From each of our geoms to the other, as both were last put."""
         model, data, others = self._world.model, self._world.data, other.geoms.tolist()
         for mine in self.geoms.tolist():
             yield min([mujoco.mj_geomDistance(model, data, mine, theirs, most, None) for theirs in others])
 
-    def hit(self, other: "Shape") -> str | None:
+    def hit(self, other: Shape) -> str | None:
         for at, gap in enumerate(self.gaps(other, 2 * GAP)):
             if gap < GAP:
                 return f"{self._world.owner(self.geoms[at])} hits {self._world.owner(other.geoms[0])}"

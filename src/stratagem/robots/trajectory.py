@@ -48,7 +48,7 @@ class Trajectory:
     """Each with the row at which it happens."""
 
     @classmethod
-    def of(cls, world: World, steps: Iterable[Move | Event]) -> "Trajectory":
+    def of(cls, world: World, steps: Iterable[Move | Event]) -> Trajectory:
         """Between two waypoints, the joint that needs longest moves at its velocity limit."""
         times, rows, events = [0.0], [world.home], []
         for step in steps:

@@ -70,7 +70,7 @@ class State:
     """A movable body that is neither here nor held is left out of all checks."""
     grasps: tuple[Grasp, ...] = ()
 
-    def moved(self, joints: Indices, values: ArrayLike) -> "State":
+    def moved(self, joints: Indices, values: ArrayLike) -> State:
         configuration = self.configuration.copy()
         configuration[joints] = values
         return replace(self, configuration=configuration)

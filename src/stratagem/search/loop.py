@@ -106,7 +106,7 @@ class Search(Struct):
         self,
         space: StateSpace,
         strategy: Strategy,
-        evaluators: Sequence[Callable[["Search"], None]] = (),
+        evaluators: Sequence[Callable[[Search], None]] = (),
         ground: Ground | None = None,
     ) -> None:
         super().__init__(

@@ -165,7 +165,7 @@ class Planner:
         helper = Planner(task, options, Budget(seconds, math.inf, within=self.budget))
         try:
             return [self._space.action_of(row) for row in helper.first_plan()]
-        except (NoPlanError, OutOfTimeError):
+        except NoPlanError, OutOfTimeError:
             self.budget.check()
             return None
         finally:
@@ -263,5 +263,5 @@ class Planner:
         """If a limit is reached meanwhile, the plan stays as it is."""
         try:
             return shorten(self._space, plan, self._ground)
-        except (LimitError, MemoryError):
+        except LimitError, MemoryError:
             return plan

@@ -46,7 +46,7 @@ class Optimist:
         self._is_small = True
         self._compile(None)
 
-    def layer(self, bound: int, max_atoms: int) -> "Layer":
+    def layer(self, bound: int, max_atoms: int) -> Layer:
         hidden = self.view.reveal(bound)
         barred, resumes = self.view.barred(bound)
         if self._is_small:
@@ -75,7 +75,7 @@ class Optimist:
         self.is_feeding[list(finder.feeding)] = True
         self._predicates = {stream: finder.first_stream + at for at, stream in enumerate(streams)}
 
-    def _grow(self, bound: int, max_atoms: int, barred: list[list[int]]) -> "Layer":
+    def _grow(self, bound: int, max_atoms: int, barred: list[list[int]]) -> Layer:
         view, leaves = self.view, self.finder.leaves
         called = [instance for instance in view.instances if instance.stream in self._predicates]
         rows = [[self._predicates[i.stream], *map(view.ids.__getitem__, i.inputs)] for i in called]

@@ -39,7 +39,7 @@ class Objects:
 def is_hashable(value: Any) -> bool:
     try:
         hash(value)
-    except (TypeError, ValueError):  # a writable memoryview raises the second
+    except TypeError, ValueError:  # a writable memoryview raises the second
         return False
     return True
 

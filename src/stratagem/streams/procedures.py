@@ -44,7 +44,7 @@ class Once:
     def __init__(self, compute: Callable[[], Any]) -> None:
         self._compute: Callable[[], Any] | None = compute
 
-    def __iter__(self) -> "Once":
+    def __iter__(self) -> Once:
         return self
 
     def __next__(self) -> Any:

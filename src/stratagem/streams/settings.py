@@ -64,7 +64,7 @@ class Settings:
         return self.planner in _THRIFTY_PLANNERS
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Settings":
+    def of(cls, options: Mapping[str, Any]) -> Settings:
         """An option that is None has its default."""
         kinds = {own.name: own.type for own in fields(cls)}
         given = {key: value for key, value in options.items() if key not in _WITHOUT_EFFECT}

@@ -31,7 +31,7 @@ class Pool:
 class Verdicts:
     """What is known of a constraint's last variable, for one value of each of its others."""
 
-    constraint: "Constraint"
+    constraint: Constraint
     passed: int = 0
     failed: int = 0
 
@@ -40,7 +40,7 @@ class Verdicts:
 class Constraint:
     call: Call
     scope: int
-    variables: list["Variable"]
+    variables: list[Variable]
     weight: int
     """For a function, how often the plan pays it."""
     known: dict[tuple[int, ...], Verdicts] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Variable:
     parents: int
     ancestors: int
     depth: int
-    children: list["Variable"] = field(default_factory=list)
+    children: list[Variable] = field(default_factory=list)
     constraints: list[Constraint] = field(default_factory=list)
     """Each after those that certify its domain."""
     costs: list[Constraint] = field(default_factory=list)
@@ -78,7 +78,7 @@ class Variable:
     tried: int = 0
     blame: int = 0
     """Why the rows that were tried led nowhere."""
-    undo: list[tuple["Variable", int]] = field(default_factory=list)
+    undo: list[tuple[Variable, int]] = field(default_factory=list)
     cost: float = 0.0
     """Of the plan, as far as this and earlier variables fix it."""
     cost_scope: int = 0

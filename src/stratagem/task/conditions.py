@@ -26,7 +26,7 @@ class Literal(NamedTuple):
 class Conjunction(NamedTuple):
     """Some objects for `variables` satisfy all `parts`; or, if not `positive`, none do."""
 
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
     variables: tuple[int, ...] = ()
     positive: bool = True
 

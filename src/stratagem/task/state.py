@@ -49,7 +49,7 @@ class State:
     def cost(self, action: Action | str) -> float:
         return float(self.space.costs[self._action_id(action)])
 
-    def apply(self, action: Action | str) -> "State":
+    def apply(self, action: Action | str) -> State:
         return State(self.space, successor(self.space, self.id, self._action_id(action)))
 
     @cached_property

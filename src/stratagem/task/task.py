@@ -37,7 +37,7 @@ class Atoms(NamedTuple):
     starts: Int64s
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[int]]) -> "Atoms":
+    def of(cls, rows: Sequence[Sequence[int]]) -> Atoms:
         return cls(np.fromiter(chain.from_iterable(rows), np.int32), _starts(rows))
 
     @property

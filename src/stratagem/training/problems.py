@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TypeVar
 
 from stratagem.errors import InputError
 from stratagem.files import FilePath
@@ -14,7 +13,6 @@ from stratagem.pddl.model import Atom
 from stratagem.task.task import Task, compile_task
 
 Source = FilePath | Problem
-Item = TypeVar("Item")
 
 MOST_AT_ONCE = 1000
 """More problems are read on demand; see `Backlog`."""
@@ -73,7 +71,7 @@ def read_exercise(
     return Exercise(name, digest, compile_task(problem, poll), _usual_cost(problem))
 
 
-def hold_out(exercises: Sequence[Item], share: float) -> tuple[list[Item], list[Item]]:
+def hold_out[Item](exercises: Sequence[Item], share: float) -> tuple[list[Item], list[Item]]:
     """Split sorted problems for training and validation. Both parts have every size, up to the largest."""
     count = min(round(share * len(exercises)), _MOST_HELD_OUT, len(exercises) - 1)
     if len(exercises) < _FEWEST_TO_SPLIT or count == 0:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from stratagem.budget import Budget
 from stratagem.network.architecture import Architecture
@@ -13,7 +13,6 @@ from stratagem.network.network import Network
 if TYPE_CHECKING:
     from stratagem.cluster import Cluster
 
-Outcome = TypeVar("Outcome")
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 
@@ -22,14 +21,14 @@ class Searchers:
     """With one worker and no cluster, a job runs in the caller's thread as it is submitted."""
 
     def __init__(
-        self, architecture: Architecture, workers: int, budget: Budget, cluster: "Cluster | None" = None
+        self, architecture: Architecture, workers: int, budget: Budget, cluster: Cluster | None = None
     ) -> None:
         self.workers, self._cluster, self._whole = workers, cluster, budget
         self._architecture, self._budget = architecture, Budget(within=budget)
         self._pool = ThreadPoolExecutor(workers, "searcher") if workers > 1 and not cluster else None
         self._own = threading.local()
 
-    def submit(self, job: Callable[[Network, Budget], Outcome]) -> Future[Outcome]:
+    def submit[Outcome](self, job: Callable[[Network, Budget], Outcome]) -> Future[Outcome]:
         if self._cluster:
             return self._cluster.submit(_run_on_node, job, self._architecture, self._whole.seconds_left)
         if self._pool:
@@ -38,7 +37,7 @@ class Searchers:
         future.set_result(self._run(job))
         return future
 
-    def result(self, future: Future[Outcome]) -> Outcome:
+    def result[Outcome](self, future: Future[Outcome]) -> Outcome:
         """Wait for a job, and still notice limits and Ctrl-C."""
         while not future.done():
             self._budget.check()
@@ -50,7 +49,7 @@ class Searchers:
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def _run(self, job: Callable[[Network, Budget], Outcome]) -> Outcome:
+    def _run[Outcome](self, job: Callable[[Network, Budget], Outcome]) -> Outcome:
         if not hasattr(self._own, "network"):
             self._own.network = Network(self._architecture)
         return job(self._own.network, Budget(within=self._budget))
@@ -60,11 +59,11 @@ _node_network = lru_cache(1)(Network)
 """A cluster's worker runs one job at a time, and keeps its working memory for the next."""
 
 
-def _run_on_node(
+def _run_on_node[Outcome](
     job: Callable[[Network, Budget], Outcome], architecture: Architecture, seconds: float
 ) -> Outcome:
     return job(_node_network(architecture), Budget(seconds))
 
 
-def is_successful(future: Future[Outcome]) -> bool:
+def is_successful[Outcome](future: Future[Outcome]) -> bool:
     return future.done() and not future.cancelled() and future.exception() is None

@@ -108,7 +108,7 @@ class Settings:
         """What `changed` takes. JSON has no infinity, so that is text."""
         return {name: "inf" if value == math.inf else value for name, value in vars(self).items()}
 
-    def changed(self, changes: Mapping[str, object]) -> "Settings":
+    def changed(self, changes: Mapping[str, object]) -> Settings:
         """A copy with other values, which may be given as text."""
         kinds = {field.name: field.type for field in fields(self)}
         for name in changes.keys() - kinds.keys():
@@ -145,7 +145,7 @@ def _convert(name: str, kind: Any, text: str) -> Any:
     choices = {"true": True, "false": False} if kind is bool else {word: word for word in get_args(kind)}
     try:
         return choices[text.strip().lower()] if choices else kind(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         wanted = " or ".join(choices) or ("a whole number" if kind is int else "a number")
         raise InputError(f"the setting {name} must be {wanted}, not {text!r}") from None
 

@@ -40,7 +40,7 @@ class Score(NamedTuple):
     work: int = 0
     """The objects of all states that were scored."""
 
-    def beats(self, other: "Score") -> bool:
+    def beats(self, other: Score) -> bool:
         return (self.unsolved, self.unmet_goals, self.cost * (1 + _NOISE)) < other[:3]
 
 

@@ -47,7 +47,7 @@ _VERDICTS = {
 class StratagemEngine(Engine, OneshotPlannerMixin, AnytimePlannerMixin):
     """Its parameters are a `model` and the options of `stratagem.plan`."""
 
-    def __init__(self, model: "Model | FilePath | None" = None, **options: Any) -> None:
+    def __init__(self, model: Model | FilePath | None = None, **options: Any) -> None:
         Engine.__init__(self)
         OneshotPlannerMixin.__init__(self)
         AnytimePlannerMixin.__init__(self)
