@@ -1,5 +1,5 @@
 import re
-from itertools import islice
+from itertools import islice, pairwise
 
 import mujoco
 import numpy as np
@@ -54,6 +54,26 @@ def test_a_path_goes_round_a_wall_as_thin_as_foil():
     assert next(robots.drives(walled, walled.initial, start, end)) is None
     assert "no way round where chassis hits foil" in str(walled.failures)
     assert [robots.is_connected(own, end) for own in (world, walled)] == [True, False]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_arm_finds_a_short_free_path_over_a_wall_and_the_seed_fixes_it(seed):
+    def plan():
+        world = bench(box("wall", (0.5, 0.02, 0.7), on_bench(0.5, 0)), seed=seed)
+        limb = world.limb("arm")
+        checker, swing = Checker(world, limb, world.initial, 0.005), np.eye(7)[0]
+        ends = [world.home[limb.joints] + side * swing for side in (-1.2, 1.2)]
+        assert "hits wall" in checker.sweep(ends)
+        return world, limb, checker, ends, robots.plan_path(checker, *ends)
+
+    world, limb, checker, ends, path = plan()
+    assert np.array_equal(path[[0, -1]], ends)
+    assert np.array_equal(path, plan()[-1])
+    assert ((world.lower[limb.joints] <= path) & (path <= world.upper[limb.joints])).all()
+    assert all(checker.sweep(pair) for pair in zip(path, path[2:], strict=False))
+    for values in np.concatenate([np.linspace(*pair, 100) for pair in pairwise(path)]):
+        world.show(world.initial.moved(limb.joints, values))
+        assert gap(world, limb.links, "wall") > 0
 
 
 def test_inverse_kinematics_inverts_forward_kinematics():

@@ -1,7 +1,5 @@
 """Runs `robots`, and prints its result."""
 
-import atexit
-import gc
 import json
 import math
 
@@ -33,7 +31,6 @@ def run_robots(
     output: str | None,
     as_json: bool,
 ) -> ExitCode:
-    atexit.unregister(gc.freeze)  # OMPL would report its own frozen objects as leaks
     if algorithm not in list(Algorithm):
         raise InputError(unknown("algorithm", algorithm, list(Algorithm)))
     if time_limit is not None and math.isnan(time_limit):

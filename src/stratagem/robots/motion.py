@@ -1,21 +1,17 @@
-"""Paths for a base or an arm: straight if that is free, and else by OMPL's RRT-Connect, shortened.
+"""Paths for a base or an arm: straight if that is free, and else by RRT-Connect, shortened.
 
 Every edge is checked as `collisions` describes. Effort is counted in checks, never in seconds.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from ompl import base as ob
-from ompl import geometric as og
-from ompl import util as ou
 
 from stratagem.robots.collisions import Checker
 from stratagem.robots.kinematics import Solver
 from stratagem.robots.poses import Array
+from stratagem.robots.trees import connect, shortened
 
 _CHECKS = 8000
 _DETOURS, _DETOUR = 8, 0.5
@@ -29,9 +25,8 @@ def plan_path(checker: Checker, start: Array, goal: Array, effort: float = 1.0) 
         return cause
     if not (cause := checker.sweep([start, goal])):
         return np.array([start, goal])
-    with _quiet_ompl(int(checker.world.rng.integers(1, 2**31))):
-        path = _connect(checker, start, goal, checker.n_checks + effort * _CHECKS)
-    return f"no way round where {cause}" if path is None else path
+    path = connect(checker, start, goal, effort * _CHECKS)
+    return f"no way round where {cause}" if path is None else shortened(checker, path)
 
 
 def plan_level_path(checker: Checker, solver: Solver, axis: Array, start: Array, goal: Array) -> Array | str:
@@ -60,60 +55,3 @@ def _levelled(solver: Solver, axis: Array, corners: list[Any]) -> Array | None:
                 return None
             path.append(values)
     return np.array(path)
-
-
-@contextmanager
-def _quiet_ompl(seed: int) -> Iterator[None]:
-    """OMPL has one log level and one seed for the process. It complains of a new seed, but takes it."""
-    level = ou.getLogLevel()
-    ou.setLogLevel(ou.LOG_NONE)
-    ou.RNG.setSeed(seed)
-    try:
-        yield
-    finally:
-        ou.setLogLevel(level)
-
-
-class _Edges(ob.MotionValidator):
-    def __init__(self, information: Any, checker: Checker) -> None:
-        super().__init__(information)
-        self._checker = checker
-
-    def checkMotion(self, start: Any, end: Any) -> bool:
-        return not self._checker.sweep([_values(self._checker, start), _values(self._checker, end)])
-
-
-def _values(checker: Checker, state: Any) -> Array:
-    """OMPL's coordinates are scaled by the levers, so that distances are about those that links travel."""
-    return np.array([state[at] for at in range(len(checker.levers))]) / checker.levers
-
-
-def _connect(checker: Checker, start: Array, goal: Array, most_checks: float) -> Array | None:
-    world, joints, size = checker.world, checker.group.joints, len(start)
-    lower = np.where(np.isinf(world.lower[joints]), np.minimum(start, goal) - 1, world.lower[joints])
-    upper = np.where(np.isinf(world.upper[joints]), np.maximum(start, goal) + 1, world.upper[joints])
-    space, bounds = ob.RealVectorStateSpace(size), ob.RealVectorBounds(size)
-    for at, lever in enumerate(checker.levers):
-        bounds.setLow(at, lower[at] * lever)
-        bounds.setHigh(at, upper[at] * lever)
-    space.setBounds(bounds)
-    information = ob.SpaceInformation(space)
-    information.setStateValidityChecker(lambda state: not checker.hit(_values(checker, state)))
-    information.setMotionValidator(_Edges(information, checker))
-    information.setup()
-    ends = [space.allocState(), space.allocState()]
-    for state, values in zip(ends, (start, goal), strict=True):
-        for at, value in enumerate(values * checker.levers):
-            state[at] = value
-    problem = ob.ProblemDefinition(information)
-    problem.setStartAndGoalStates(*ends)
-    planner = og.RRTConnect(information)
-    planner.setProblemDefinition(problem)
-    planner.setRange(0.15 * space.getMaximumExtent())
-    planner.setup()
-    planner.solve(ob.PlannerTerminationCondition(lambda: checker.n_checks > most_checks))
-    if not problem.hasExactSolution():
-        return None
-    path = problem.getSolutionPath()
-    og.PathSimplifier(information).reduceVertices(path, rangeRatio=1.0)
-    return np.array([start, *(_values(checker, state) for state in path.getStates()[1:-1]), goal])
