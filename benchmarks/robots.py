@@ -99,7 +99,8 @@ class Results:
 
 
 def solve_ours(task, run):
-    return solve(task.problem, run.algorithm, max_time=run.limit, success_cost=run.stop_at).improvements
+    algorithm = "adaptive" if run.algorithm == "ours" else run.algorithm
+    return solve(task.problem, algorithm, max_time=run.limit, success_cost=run.stop_at).improvements
 
 
 def solve_original(task, run, folder):
@@ -222,9 +223,10 @@ def plot(results, curves, file):
 
 
 def peer(results, arguments):
+    """Our side has a name of its own, so that it runs again, in turns with the original."""
     for scene, size in [("packed", 3), ("packed", 5), ("rovers", 4), *KITCHEN, ("blocked", 1)]:
         (ours, cost), (theirs, _) = (
-            runs_of(results, scene, size, side, arguments.seeds, GOOD) for side in ("adaptive", "original")
+            runs_of(results, scene, size, side, arguments.seeds, GOOD) for side in ("ours", "original")
         )
         for label, goal in {
             "first plan": math.inf,

@@ -7,8 +7,11 @@ HOME = {f"panda_joint{at}": value for at, value in enumerate([0, -0.785, 0, -2.3
 URDF = model_file("panda_description/urdf/panda.urdf")
 
 
-def panda(urdf=URDF, home=HOME, tool="panda_hand_tcp", **options):
-    return Robot("panda", urdf, [Arm("arm", home, tool, "panda_finger_joint1")], height=HEIGHT, **options)
+def panda(
+    urdf=URDF, home=HOME, tool="panda_hand_tcp", finger="panda_finger_joint1", packages=None, **options
+):
+    arm = Arm("arm", home, tool, finger, **options)
+    return Robot("panda", urdf, [arm], height=HEIGHT, packages=packages or {})
 
 
 def on_bench(x, y, yaw=0.0):

@@ -1,4 +1,5 @@
 import pytest
+import trimesh
 
 from stratagem.errors import InputError
 from stratagem.robots import Pose, World, box, mesh, rearrangement
@@ -23,8 +24,8 @@ def test_a_urdf_saved_on_windows_loads_alike(tmp_path):
     [
         ("</robot>", "", r"robot.urdf:\d+: no element found"),
         ("</robot>", '<x:a xmlns:x="http://ros.org/wiki/xacro"/></robot>', "expand them first"),
-        ("collision/link1.stl", "visual/link1.dae", "link1.dae must be a binary STL or an OBJ"),
-        ("collision/link1.stl", "collision/lost.stl", "lost.stl is missing"),
+        ("collision/link1.stl", "collision/link1.step", "link1.step: .* must end in .stl"),
+        ("collision/link1.stl", "collision/lost.stl", "lost.stl: the mesh is missing"),
         ("package://example-robot-data", "package://other", "the package other is not found"),
         ('"revolute"', '"floating"', "panda_joint1 is floating"),
         ('<parent link="panda_link3"/>', "", "has no parent"),
@@ -43,6 +44,11 @@ def test_a_bad_urdf_is_explained(tmp_path, old, new, message):
         (lambda: World([panda(tool="panda_hand_tpc")]), "unknown link .*panda_hand_tcp"),
         (lambda: World([panda(home=HOME | {"panda_joint4": 0})]), "panda_joint4 is 0, outside its limits"),
         (lambda: World([panda(home=dict(reversed(HOME.items())))]), "from the shoulder out"),
+        (lambda: World([panda(finger="panda_finger_joint2")]), "mimics panda_finger_joint1"),
+        (lambda: World([panda(finger={"panda_finger_joint1": (0, 1)})]), "values from 0.0 to 0.04"),
+        (lambda: World([panda(finger="panda_joint7")]), "no joint of the hand"),
+        (lambda: panda(closing=(0, 0, 1)), "right angle"),
+        (lambda: rearrangement(bench(brick()), {"brick": "brick"}), "on itself"),
         (lambda: bench(brick(), brick()), "'brick' is used twice"),
         (lambda: brick(size=(1, 0, 1)), "three positive lengths"),
         (lambda: box("a", (1, 1, 1), (0, 0, 0)), "must be a finite Pose"),
@@ -56,6 +62,19 @@ def test_a_bad_urdf_is_explained(tmp_path, old, new, message):
 def test_a_bad_scene_is_explained(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii", "obj", "ply", "dae"])
+def test_each_mesh_format_loads_and_a_broken_file_is_explained(tmp_path, kind):
+    file, content = (
+        tmp_path / f"part.{kind[:3].upper()}",
+        trimesh.creation.box((1, 2, 3)).export(file_type=kind),
+    )
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    assert mesh("part", file, Pose.at()).size == pytest.approx((1, 2, 3))
+    file.write_text("nothing")
+    with pytest.raises(InputError, match=file.name):
+        mesh("part", file, Pose.at())
 
 
 def test_a_mesh_is_measured_and_carried(tmp_path):

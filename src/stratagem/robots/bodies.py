@@ -1,9 +1,7 @@
 """The things in a scene. Each is one or more convex parts, in a frame at the centre of its underside."""
 
 import math
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import mujoco
@@ -11,20 +9,22 @@ import numpy as np
 
 from stratagem.errors import InputError
 from stratagem.files import FilePath
-from stratagem.robots.poses import Array, Pose
+from stratagem.robots.meshes import fill_mesh, read_mesh
+from stratagem.robots.poses import Array, Pose, tilt
 
 Triple = tuple[float, float, float]
-MESH_FORMATS = (".stl", ".obj")
 _RESTING = 1e-3
 """A body rests on another if the gap between them, and its overhang, are no more than this."""
 
 
 class Part(NamedTuple):
     kind: str
-    """`box`, `cylinder`, or the path of a mesh."""
+    """`box`, `cylinder`, or `mesh`."""
     size: Triple
     """Whole extents. For a mesh, its scale."""
     centre: Triple
+    shape: Any = None
+    """A mesh's triangles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,11 @@ class Body:
     @property
     def is_round(self) -> bool:
         return len(self.parts) == 1 and self.parts[0].kind == "cylinder"
+
+    @property
+    def is_floor(self) -> bool:
+        top = self.pose.position[2] + self.size[2]
+        return not self.movable and top <= _RESTING and tilt(self.pose.matrix) < _RESTING
 
     def half_extents(self, yaw: float) -> Array:
         """Of its footprint, along axes against which it is turned by `yaw`."""
@@ -87,21 +92,10 @@ def table(name: str, size: Triple, pose: Pose, colour: Triple = (0.72, 0.56, 0.3
 
 
 def mesh(name: str, file: FilePath, pose: Pose, scale: float = 1.0, **options: Any) -> Body:
-    """The convex hull of a binary STL or an OBJ file, with its z axis up."""
-    path = os.fspath(Path(file).resolve())
-    if Path(path).suffix.lower() not in MESH_FORMATS:
-        raise InputError(f"{os.fspath(file)}: a mesh must be a binary STL or an OBJ file")
-    spec = mujoco.MjSpec()
-    add_part(spec, spec.worldbody, Part(path, (scale, scale, scale), (0, 0, 0)))
-    try:
-        model = spec.compile()
-    except ValueError as error:
-        raise InputError(f"{os.fspath(file)}: {str(error).splitlines()[0]}") from None
-    turn = np.empty(9)
-    mujoco.mju_quat2Mat(turn, model.geom_quat[0])
-    points = model.mesh_vert @ turn.reshape(3, 3).T + model.geom_pos[0]
-    (x0, y0, z0), (x1, y1, z1) = points.min(0).tolist(), points.max(0).tolist()
-    part = Part(path, (scale, scale, scale), (-(x0 + x1) / 2, -(y0 + y1) / 2, -z0))
+    """The convex hull of an STL, OBJ, DAE or PLY file, with its z axis up."""
+    shape = read_mesh(file)
+    (x0, y0, z0), (x1, y1, z1) = (scale * shape.bounds).tolist()
+    part = Part("mesh", (scale, scale, scale), (-(x0 + x1) / 2, -(y0 + y1) / 2, -z0), shape)
     return Body(name, (part,), (x1 - x0, y1 - y0, z1 - z0), pose, **options)
 
 
@@ -113,5 +107,5 @@ def add_part(spec: Any, parent: Any, part: Part) -> Any:
     if part.kind == "cylinder":
         return parent.add_geom(type=kinds.mjGEOM_CYLINDER, size=(x / 2, z / 2, 0), pos=part.centre)
     name = f"part {len(spec.meshes)}"
-    spec.add_mesh(name=name, file=part.kind, scale=part.size)
+    fill_mesh(spec.add_mesh(name=name, scale=part.size), part.shape)
     return parent.add_geom(type=kinds.mjGEOM_MESH, meshname=name, pos=part.centre)

@@ -27,7 +27,7 @@ def grasps(world: World, arm: str, name: str, sides: Collection[str] = SIDES) ->
         raise InputError(unknown("side", side, SIDES))
     world.show(State(world.home))
     resting = world.frame(limb.tool)
-    for frame in _frames(limb, body, sides, resting, bool(np.isinf(world.upper[limb.joints[-1]]))):
+    for frame in _frames(world, limb, body, sides, resting):
         fit = "it would not be upright at home"
         if not body.upright or tilt(resting @ inverse(frame)) < _UPRIGHT:
             if (key := (limb, body.parts, frame.tobytes())) not in world.memo:
@@ -46,13 +46,16 @@ def tool_axes(limb: Limb, approach: Array, closing: Array) -> Array:
     return np.transpose(wanted) @ np.array(own)
 
 
-def _frames(limb: Limb, body: Body, sides: Collection[str], resting: Array, rolls: bool) -> Iterator[Array]:
-    """If the wrist `rolls` without end, of two frames half a turn apart only one is given."""
+def _frames(world: World, limb: Limb, body: Body, sides: Collection[str], resting: Array) -> Iterator[Array]:
+    """If the wrist rolls without end, of two frames half a turn apart only one is given."""
+    rolls = np.isinf(world.upper[limb.joints[-1]])
+    hands = (hand_shape(world, limb, opening) for opening in (limb.opened, limb.closed))
+    lowest = max(hand.extent(np.array(limb.arm.approach)) for hand in hands) + 1.5 * GAP
     (x, y, z), height, n_turns = np.eye(3), body.size[2], 8 if body.is_round else 4
     for turn in range(n_turns):
         around = transform(yaw=math.tau * turn / n_turns)
         if "top" in sides and not (rolls and 2 * turn >= n_turns):
-            yield around @ rigid(tool_axes(limb, -z, y), (0, 0, max(height / 2, height - _BELOW_TOP)))
+            yield around @ rigid(tool_axes(limb, -z, y), (0, 0, max(height / 2, height - _BELOW_TOP, lowest)))
         out = 0 if body.is_round else max(0, body.size[turn % 2] / 2 - _DEEPEST)
         centre = -out, 0, max(height / 2, height - _SIDE_BELOW_TOP)
         flips = [
@@ -86,6 +89,8 @@ def _fit(world: World, limb: Limb, name: str, frame: Array) -> tuple[Pose, float
         return "the gripper does not open wide enough"
     if gaps(limb.opened, (0,)).min() < GAP:
         return "the palm hits it"
+    if gaps(limb.closed).min() > 3 * _GRIP:
+        return "the fingers close without touching it"
     grip = opening_for(_GRIP)
     if gaps(grip).max() > 3 * _GRIP:
         return "the fingers do not both touch it"

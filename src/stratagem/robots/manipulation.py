@@ -129,15 +129,19 @@ class Manipulation:
         self.world = world
         self.predicates, self.actions, self.streams = [_PREDICATES], [_ACTIONS], [_STREAMS]
         self.init: list[tuple[Any, ...]] = [("MayDrive",), *self._standing()]
-        for arm in arms or world.limbs:
+        for arm in _several(arms or world.limbs):
             self.init += [("Arm", world.limb(arm).arm.name), ("Empty", arm)]
         for name, own in supports.items():
             if not world.body(name).movable:
                 raise InputError(f"{name} cannot be put anywhere: it needs movable=True")
+            if name in own:
+                raise InputError(f"{name} cannot be put on itself")
             self.init += [("Tops" if world.body(s).movable else "Fits", name, s) for s in own]
         self.procedures = {
             "placement": sampler(partial(placements, world, tidy=tidy)),
-            "grasp": from_list_fn(lambda arm, name: [(g,) for g in grasps(world, arm, name, sides)]),
+            "grasp": from_list_fn(
+                lambda arm, name: [(g,) for g in grasps(world, arm, name, _several(sides))]
+            ),
             "reach": sampler(lambda arm, name, pose, grasp: reaches(world, grasp, pose)),
             "apart": from_test(self._is_apart),
             "hand-clear": from_test(self._is_hand_clear),
@@ -216,6 +220,10 @@ class Manipulation:
         return world.failures.note(f"{reach.arm} getting past {other}", cause)
 
 
+def _several(names: str | Collection[str]) -> Collection[str]:
+    return [names] if isinstance(names, str) else names
+
+
 def _base(stance: Any) -> Base:
     return getattr(stance, "base", stance)
 
@@ -227,8 +235,8 @@ def rearrangement(
 
     Any movable body may also be put on the `spare` ones. The options are `arms`, `sides` and `tidy`.
     """
-    wanted = [((names,) if isinstance(names, str) else names, support) for names, support in goal.items()]
-    supports = {name: [s for s in spare if s != name] for name in world.movables}
+    wanted = [(_several(names), support) for names, support in goal.items()]
+    supports = {name: [s for s in _several(spare) if s != name] for name in world.movables}
     for names, support in wanted:
         for name in names:
             supports[name] = list(dict.fromkeys([support, *supports.get(name, ())]))

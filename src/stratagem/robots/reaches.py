@@ -16,7 +16,7 @@ from stratagem.robots.collisions import ARM_CLEARANCE, BASE_CLEARANCE, TIGHT_CLE
 from stratagem.robots.grasps import tool_axes
 from stratagem.robots.kinematics import Solver
 from stratagem.robots.poses import Array, Pose, inverse, rigid, shifted, transform
-from stratagem.robots.shapes import APPROACH, LIFT, body_shape, hand_hit, hand_shape, is_below
+from stratagem.robots.shapes import body_shape, hand_hit, hand_shape, is_below
 from stratagem.robots.world import Grasp, Limb, State, World
 
 POURING_TILT = 1.9
@@ -64,8 +64,8 @@ def reaches(world: World, grasp: Grasp, pose: Pose) -> Iterator[Reach | None]:
             world.failures.note(subject, cause)
             return iter(())
     below = [body.name for body in fixed if is_below(world, body.name, body.pose, pose)]
-    bare = Stroke(_straight(contact, -APPROACH * contact[:3, :3] @ limb.arm.approach), grasp.opening)
-    laden = Stroke(_straight(contact, np.array([0, 0, LIFT])), grasp.grip, grasp, below)
+    bare = Stroke(_straight(contact, -limb.arm.standoff * contact[:3, :3] @ limb.arm.approach), grasp.opening)
+    laden = Stroke(_straight(contact, np.array([0, 0, limb.arm.lift])), grasp.grip, grasp, below)
     return _attempts(world, limb, subject, grasp.body, pose, lambda: (bare, laden), 0.0)
 
 
@@ -95,13 +95,13 @@ def presses(world: World, arm: str, button: str) -> Iterator[Reach | None]:
     """The closed fingers come down to the top of a fixed body."""
     limb, body, (_, y, z) = world.limb(arm), world.body(button), np.eye(3)
     hand, shape = hand_shape(world, limb, limb.closed), body_shape(world, button)
-    high = body.pose.matrix @ rigid(tool_axes(limb, -z, y), (body.size[2] + APPROACH) * z)
+    high = body.pose.matrix @ rigid(tool_axes(limb, -z, y), (body.size[2] + limb.arm.standoff) * z)
     drop = min(hand.put(high).gaps(shape.put(body.pose.matrix), 1.0)) - 1.5 * TIGHT_CLEARANCE
     contact = inverse(body.pose.matrix) @ shifted(high, -drop * z)
 
     def strokes() -> Sequence[Stroke]:
         turned = body.pose.matrix @ transform(yaw=math.pi / 2 * world.rng.integers(4)) @ contact
-        return [Stroke(_straight(turned, APPROACH * z), limb.closed)]
+        return [Stroke(_straight(turned, limb.arm.standoff * z), limb.closed)]
 
     return _attempts(world, limb, f"{arm} pressing {button}", button, body.pose, strokes, TIGHT_CLEARANCE)
 

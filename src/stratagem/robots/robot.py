@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from stratagem.errors import InputError
 from stratagem.files import FilePath
 from stratagem.robots.bodies import Triple
 
@@ -15,13 +18,32 @@ class Arm:
     home: Mapping[str, float]
     """The arm's joints from the shoulder out, with the values at which it rests and carries."""
     tool: str
-    """The link whose origin lies between the finger tips."""
-    finger: str
-    """The joint that opens the gripper as it grows. The other finger joints must mimic it."""
+    """The link whose origin lies between the finger tips, unless `tip` says where that is."""
+    finger: str | Mapping[str, tuple[float, float]]
+    """The joint that opens the gripper as it grows. Or one or more, each with its values closed and open."""
     approach: Triple = (0, 0, 1)
     """Where the fingers point, in the tool's frame."""
     closing: Triple = (0, 1, 0)
     """The axis along which they close."""
+    tip: Triple = (0, 0, 0)
+    """The point between the finger tips, in that link's frame. It becomes the origin of the tool's."""
+    standoff: float = 0.1
+    """How far the empty hand comes straight in, along its fingers."""
+    lift: float = 0.12
+    """How far a body is lifted straight up."""
+
+    def __post_init__(self) -> None:
+        axes = self.approach, self.closing
+        if {*map(len, (*axes, self.tip))} != {3}:
+            raise InputError(f"{self.name}: approach, closing and tip must each be three numbers")
+        if not np.allclose(np.inner(axes, axes), np.eye(2), atol=1e-6):
+            raise InputError(f"{self.name}: approach and closing must be unit vectors at a right angle")
+        if not (self.fingers and self.standoff > 0 and self.lift > 0):
+            raise InputError(f"{self.name}: it needs a finger joint, and a standoff and a lift above 0")
+
+    @property
+    def fingers(self) -> list[str]:
+        return [self.finger] if isinstance(self.finger, str) else list(self.finger)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,4 +66,4 @@ class Robot:
     srdf: FilePath | None = None
     """Its `disable_collisions` name links that may touch."""
     packages: Mapping[str, FilePath] = field(default_factory=dict)
-    """The folders for `package://` paths. By default, a folder of that name above the URDF."""
+    """The folders for `package://` paths. By default, the nearest of that name above or beside the URDF."""

@@ -12,8 +12,6 @@ from stratagem.robots.world import Grasp, Indices, Limb, State, World
 
 GAP = 2 * TIGHT_CLEARANCE
 """Between bodies that stand side by side, and between a hand and them."""
-APPROACH, LIFT = 0.1, 0.12
-"""How far an empty hand comes in along its fingers, and how far a body is lifted."""
 _LEVEL = 1e-4
 
 
@@ -27,6 +25,16 @@ class Shape:
         self._turns = back[:3, :3] @ world.data.geom_xmat[geoms].reshape(-1, 3, 3)
         ends = np.linalg.norm(self.centres, axis=1) + world.model.geom_rbound[geoms]
         self.radius = float(ends.max(initial=0))
+
+    def extent(self, direction: Array) -> float:
+        """How far it reaches from its origin. A geom that is no mesh counts as the box around it."""
+        model, ends = self._world.model, []
+        for geom, centre, own in zip(self.geoms, self.centres, direction @ self._turns, strict=True):
+            beyond = abs(own) @ model.geom_aabb[geom, 3:]
+            if (mesh := model.geom_dataid[geom]) >= 0:
+                beyond = (model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]] @ own).max()
+            ends.append(centre @ direction + beyond)
+        return float(max(ends))
 
     def put(self, frame: Array) -> Shape:
         data, turn = self._world.data, frame[:3, :3]
@@ -85,10 +93,10 @@ def hand_hit(world: World, grasp: Grasp, pose: Pose, other: str, other_pose: Pos
     limb = world.limb(grasp.arm)
     hand, obstacle = hand_shape(world, limb, grasp.opening), body_shape(world, other)
     contact = pose.matrix @ grasp.tool.matrix
-    if math.dist(contact[:3, 3], other_pose.position) > hand.radius + obstacle.radius + APPROACH:
+    if math.dist(contact[:3, 3], other_pose.position) > hand.radius + obstacle.radius + limb.arm.standoff:
         return None
     obstacle.put(other_pose.matrix)
-    back = -APPROACH * contact[:3, :3] @ limb.arm.approach
+    back = -limb.arm.standoff * contact[:3, :3] @ limb.arm.approach
     for share in (0, 0.5, 1):
         if cause := hand.put(shifted(contact, share * back) if share else contact).hit(obstacle):
             return cause

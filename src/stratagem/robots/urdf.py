@@ -12,8 +12,8 @@ import mujoco
 from stratagem.errors import InputError
 from stratagem.files import FilePath
 from stratagem.pddl.messages import unknown
-from stratagem.robots.bodies import MESH_FORMATS
-from stratagem.robots.robot import Robot
+from stratagem.robots.meshes import fill_mesh, read_mesh
+from stratagem.robots.robot import Arm, Robot
 
 DEFAULT_VELOCITY = 1.0
 """For a joint whose URDF gives no limit."""
@@ -43,11 +43,18 @@ def read_robot(robot: Robot) -> Description:
         _check_names(root, robot)
         _prune(root, robot)
         joints = {j.attrib["name"]: _joint(j) for j in root.findall("joint") if j.get("type") != "fixed"}
+        for arm in robot.arms:
+            joints |= _coupled(arm, joints)
+        files: dict[Path, int] = {}
         for element in root.iterfind("link/collision/geometry/mesh"):
-            element.set("filename", _locate(element.attrib["filename"], robot))
+            number = files.setdefault(_locate(element.attrib["filename"], robot), len(files))
+            element.set("filename", f"{number}_.stl")
         options = {"fusestatic": "false", "strippath": "false", "boundmass": "1", "boundinertia": "1"}
         ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
+        shapes = list(map(read_mesh, files))
+        for asset in spec.meshes:
+            fill_mesh(asset, shapes[int(asset.file.partition("_")[0])])
     except KeyError as error:
         raise InputError(f"{source}: an element lacks its attribute {error}") from None
     except ValueError as error:
@@ -74,7 +81,7 @@ def _check_names(root: Element, robot: Robot) -> None:
     joints = [joint.attrib["name"] for joint in root.findall("joint") if joint.get("type") != "fixed"]
     if root.tag != "robot" or not links:
         raise ValueError("this is no URDF: it needs a <robot> with a <link>")
-    moved = [name for arm in robot.arms for name in (*arm.home, arm.finger)]
+    moved = [name for arm in robot.arms for name in (*arm.home, *arm.fingers)]
     for kind, names, known in (("link", _frames(robot), links), ("joint", [*moved, *robot.posture], joints)):
         for name in names:
             if name not in known:
@@ -118,17 +125,32 @@ def _joint(joint: Element) -> Joint:
     return Joint(lower, upper, float(limits.get("velocity", 0)) or DEFAULT_VELOCITY, follows)
 
 
-def _locate(name: str, robot: Robot) -> str:
+def _coupled(arm: Arm, joints: dict[str, Joint]) -> dict[str, Joint]:
+    """The arm's further finger joints, made to mimic its first."""
+    for name in arm.fingers:
+        if name not in joints:
+            raise ValueError(f"the finger joint {name} moves no collision shape")
+    if follows := joints[arm.fingers[0]].mimics:
+        raise ValueError(f"the finger joint {arm.fingers[0]} mimics {follows[0]}, so name that one")
+    if isinstance(arm.finger, str):
+        return {}
+    (leader, (start, end)), *_ = arm.finger.items()
+    coupled = {}
+    for name, (closed, opened) in arm.finger.items():
+        low, high, *_ = joints[name]
+        if not low <= min(closed, opened) < max(closed, opened) <= high:
+            raise ValueError(f"the finger joint {name} needs two different values from {low} to {high}")
+        factor = (opened - closed) / (end - start)
+        coupled[name] = joints[name]._replace(mimics=(leader, factor, closed - factor * start))
+    return {name: joint for name, joint in coupled.items() if name != leader}
+
+
+def _locate(name: str, robot: Robot) -> Path:
     folder = Path(robot.urdf).resolve().parent
-    path = folder / name.removeprefix("file://")
-    if name.startswith("package://"):
-        package, _, rest = name.removeprefix("package://").partition("/")
-        above = (own for own in (folder, *folder.parents) if own.name == package)
-        if (home := robot.packages.get(package) or next(above, None)) is None:
-            raise ValueError(f"the package {package} is not found; give its folder in Robot(packages=...)")
-        path = Path(home).resolve() / rest
-    if path.suffix.lower() not in MESH_FORMATS:
-        raise ValueError(f"the collision mesh {name} must be a binary STL or an OBJ file")
-    if not path.is_file():
-        raise ValueError(f"the collision mesh {path} is missing")
-    return os.fspath(path)
+    if not name.startswith("package://"):
+        return folder / name.removeprefix("file://")
+    package, _, rest = name.removeprefix("package://").partition("/")
+    near = (own / package for own in (folder, *folder.parents) if (own / package / rest).parent.is_dir())
+    if (home := robot.packages.get(package) or next(near, None)) is None:
+        raise ValueError(f"the package {package} is not found; give its folder in Robot(packages=...)")
+    return Path(home) / rest

@@ -3,7 +3,6 @@
 A *configuration* has a value for each of `World.joints`. A world is scratch space too: one to a thread.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,11 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from stratagem.errors import InputError
 from stratagem.pddl.messages import unknown
-from stratagem.robots.bodies import Body, add_part
+from stratagem.robots.assembly import assemble
+from stratagem.robots.bodies import Body
 from stratagem.robots.failures import Failures
 from stratagem.robots.poses import Array, Pose, inverse, quaternion, rigid, transform
 from stratagem.robots.robot import BASE_JOINTS, Arm, Robot
-from stratagem.robots.urdf import Joint, read_robot
 
 Indices = NDArray[np.intp]
 _NEIGHBOURLY = 0.01
@@ -44,7 +43,7 @@ class Limb(Group):
     hand: Indices
     """The links beyond the last joint."""
     fingers: Indices
-    """The joint that opens the gripper, and then those that mimic it."""
+    """The first finger joint, and then those that follow it."""
     closed: float
     opened: float
 
@@ -96,10 +95,9 @@ class World:
         """The checker for which the model and data are set up."""
         self.memo: dict[object, Any] = {}
         """What samplers have worked out about shapes."""
-        self._limits: dict[str, Joint] = {}
-        spec = self._assemble()
+        spec, self._limits = assemble(robots, bodies)
         self._compile(spec)
-        for pair in self._neighbours():
+        for pair in sorted(self._neighbours() | self._floor_contacts()):
             spec.add_exclude(bodyname1=pair[0], bodyname2=pair[1])
         self._compile(spec)
 
@@ -162,50 +160,6 @@ class World:
     def _prefix(self, robot: Robot) -> str:
         return f"{robot.name}/" if len(self.robots) > 1 else ""
 
-    def _assemble(self) -> Any:
-        spec = mujoco.MjSpec()
-        spec.compiler.boundmass = spec.compiler.boundinertia = 1
-        spec.compiler.usethread = False
-        spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_MULTICCD
-        spec.option.enableflags = mujoco.mjtEnableBit.mjENBL_OVERRIDE  # one margin for all pairs
-        for robot in self.robots.values():
-            self._add_robot(spec, robot)
-        for body in self.bodies.values():
-            link = spec.worldbody.add_body(
-                name=f"body {body.name}", pos=body.pose.position, quat=quaternion(body.pose.matrix)
-            )
-            if body.movable:
-                link.add_freejoint()
-            for part in body.parts:
-                add_part(spec, link, part).rgba = (*body.colour, 1)
-        return spec
-
-    def _add_robot(self, spec: Any, robot: Robot) -> None:
-        prefix, (x, y, yaw) = self._prefix(robot), (0, 0, 0) if robot.area else robot.base
-        root = spec.worldbody.add_body(
-            name=f"robot {robot.name}", pos=(x, y, robot.height), quat=quaternion(transform(yaw=yaw))
-        )
-        if area := robot.area:
-            along = robot.speeds[0] / math.sqrt(2)  # so that no diagonal is too fast
-            limits = (
-                Joint(*area[:2], along),
-                Joint(*area[2:], along),
-                Joint(-math.inf, math.inf, robot.speeds[1]),
-            )
-            for name, axis, limit in zip(BASE_JOINTS, np.eye(3), limits, strict=True):
-                kind = mujoco.mjtJoint.mjJNT_HINGE if axis[2] else mujoco.mjtJoint.mjJNT_SLIDE
-                root.add_joint(name=f"{robot.name}/{name}", type=kind, axis=axis)
-                self._limits[prefix + name] = limit
-        description = read_robot(robot)
-        links = {link.name for link in description.spec.bodies}
-        for first, second in description.touching:
-            if first in links and second in links:
-                spec.add_exclude(bodyname1=f"{robot.name}/{first}", bodyname2=f"{robot.name}/{second}")
-        for name, joint in description.joints.items():
-            follows = joint.mimics and (prefix + joint.mimics[0], *joint.mimics[1:])
-            self._limits[prefix + name] = joint._replace(mimics=follows)
-        spec.attach(description.spec, frame=root.add_frame(), prefix=f"{robot.name}/")
-
     def _compile(self, spec: Any) -> None:
         try:
             self.model = model = spec.compile()
@@ -240,6 +194,7 @@ class World:
         for robot in self.robots.values():
             values = dict(zip(BASE_JOINTS, robot.base, strict=True)) if robot.area else {}
             values |= {**robot.posture, **{k: v for arm in robot.arms for k, v in arm.home.items()}}
+            values |= {name: self._travel(robot, arm)[0] for arm in robot.arms for name in arm.fingers[:1]}
             for joint, (name, value) in zip(self._indices(robot, values), values.items(), strict=True):
                 low, high = self.lower[joint], self.upper[joint]
                 if not low <= value <= high:
@@ -262,24 +217,23 @@ class World:
         return np.array(links, np.intp)
 
     def _limb(self, robot: Robot, arm: Arm) -> Limb:
-        joints, (finger,) = self._indices(robot, arm.home), self._indices(robot, [arm.finger])
+        joints, (finger,) = self._indices(robot, arm.home), self._indices(robot, arm.fingers[:1])
         leaders = [(self._limits[name].mimics or ("",))[0] for name in self.joints]
         fingers = [finger, *(at for at, leader in enumerate(leaders) if leader == self.joints[finger])]
         links = [self._below(int(link)) for link in self.model.jnt_bodyid[joints]]
-        tool = self.link(robot, arm.tool)
+        tool = self.link(robot, f"tip of {arm.name}")
         if not links or any(tool not in own for own in links) or (np.diff(joints) < 0).any():
             raise InputError(f"{arm.name}: home must list the joints from the shoulder out to {arm.tool}")
+        if self.model.jnt_bodyid[finger] not in links[-1][1:]:
+            raise InputError(f"{arm.name}: {arm.fingers[0]} is no joint of the hand")
         return Limb(
-            robot,
-            joints,
-            links[0],
-            arm,
-            tool,
-            links[-1],
-            np.array(fingers),
-            self.lower[finger],
-            self.upper[finger],
+            robot, joints, links[0], arm, tool, links[-1], np.array(fingers), *self._travel(robot, arm)
         )
+
+    def _travel(self, robot: Robot, arm: Arm) -> tuple[float, float]:
+        """The first finger joint's values, closed and open."""
+        joint = self._limits[self._prefix(robot) + arm.fingers[0]]
+        return (joint.lower, joint.upper) if isinstance(arm.finger, str) else arm.finger[arm.fingers[0]]
 
     def _lever(self, joint: int) -> float:
         model = self.model
@@ -306,6 +260,13 @@ class World:
         own = (sorted(pair) for pair in pairs if model.body_rootid[pair[0]] == model.body_rootid[pair[1]])
         known = set(model.exclude_signature)
         return {(model.body(a).name, model.body(b).name) for a, b in own if (a << 16) + b not in known}
+
+    def _floor_contacts(self) -> set[tuple[str, str]]:
+        """A mobile robot's links outside its arms, each with the fixed bodies that reach no higher than 0."""
+        arms = {link for limb in self.limbs.values() for link in limb.links}
+        links = [link for base in self.bases.values() for link in base.links if link not in arms]
+        floors = [name for name, body in self.bodies.items() if body.is_floor]
+        return {(self.model.body(link).name, f"body {name}") for link in links for name in floors}
 
 
 def _look_up(kind: str, name: str, known: Mapping[str, Any]) -> Any:
