@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from stratagem.api.inputs import DomainLike, Problems, ProblemText, as_domain, count_cores, list_problems
 from stratagem.api.planning import INTERRUPTED, plan
 from stratagem.api.workers import in_processes, on_cluster
@@ -19,6 +21,8 @@ from stratagem.files import FilePath, is_cut_off_result, writing
 from stratagem.network.model import Model, as_model
 from stratagem.pddl import Domain, Problem, format_domain, format_problem
 from stratagem.search.options import Algorithm, Options
+
+_GARBAGE = 1 << 20
 
 Record = dict[str, Any]
 """A result as JSON, with its `problem`, a `digest` of the PDDL, and the `model` and `options`."""
@@ -142,11 +146,15 @@ def _read_records(output: FilePath, method: Record) -> dict[str, Record]:
 def _solve(
     domain: Domain, model: Model | None, options: Options, problem: str | Problem | ProblemText
 ) -> Record | InputError:
-    gc.collect()  # what the last search left must not count towards this one's memory
+    memory = psutil.Process().memory_info
+    before = memory().rss
     try:
         result = plan(domain, problem, model, **asdict(options))
     except InputError as error:
         return error
+    # What a search leaves must not count towards the next one's memory. A collection takes 50 ms.
+    if memory().rss > before + _GARBAGE:
+        gc.collect()
     if result.message == INTERRUPTED:
         raise KeyboardInterrupt
     return {"problem": _name(problem), **result.to_json()}

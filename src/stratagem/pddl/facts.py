@@ -4,8 +4,6 @@ A predicate that is not recursive answers each question from its rules. A recurs
 whole, each round from the atoms that the last one found. Both remember until something they read changes.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 

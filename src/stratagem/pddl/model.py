@@ -4,8 +4,6 @@ A `Domain` holds *schemas*, which are lifted; an *action* is a schema with objec
 Ground atoms and actions are plain tuples such as `("on", "a", "b")`, because files hold millions of them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from itertools import chain
 from sys import intern
 from typing import NamedTuple
 
 from stratagem.errors import InputError
 from stratagem.pddl.building import Expressions, revise_problem
-from stratagem.pddl.model import Action, AtomSet, Formula, Problem
+from stratagem.pddl.model import Action, AtomSet, Formula, GroundAtom, Problem
 from stratagem.pddl.sexpr import FilePath, Group, Poll, Source
 from stratagem.pddl.simulator import Simulator
 from stratagem.pddl.step import Step, as_action
@@ -33,9 +34,36 @@ class Validation:
         return self.valid
 
 
+@dataclass(frozen=True, eq=False)
+class _SharingState(Set[GroundAtom]):
+    """An immutable set. The states of a trace share their static atoms, which are often nearly all."""
+
+    static: AtomSet
+    changing: AtomSet
+
+    def __contains__(self, atom: object) -> bool:
+        return atom in self.changing or atom in self.static
+
+    def __iter__(self) -> Iterator[GroundAtom]:
+        return chain(self.changing, self.static)
+
+    def __len__(self) -> int:
+        return len(self.changing) + len(self.static)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self))
+
+    def __repr__(self) -> str:
+        return repr(frozenset(self))
+
+    @classmethod
+    def _from_iterable[Item](cls, atoms: Iterable[Item]) -> frozenset[Item]:
+        return frozenset(atoms)
+
+
 class Transition(NamedTuple):
     action: Step
-    state: AtomSet
+    state: Set[GroundAtom]
     """The state after the action."""
     cost: float
     """The cost of the plan up to and including the action."""
@@ -114,13 +142,15 @@ def trace_plan(
 ) -> Iterator[Transition]:
     """The state and cost after each step. A step that cannot be applied raises `InputError`."""
     simulator = _simulator_at(problem, state, poll)
-    cost = 0.0
+    effects = [effect for schema in problem.domain.schemas for effect in schema.effects]
+    changing = {atom.predicate for effect in effects for atom in effect.adds + effect.deletes}
+    static, cost = simulator.state - simulator.atoms_of(changing), 0.0
     for step, action in enumerate(map(as_action, plan), 1):
         try:
             cost += simulator.apply(action)
         except InputError as error:
             raise InputError(f"step {step}: {error}") from None
-        yield Transition(Step(action), simulator.state, cost)
+        yield Transition(Step(action), _SharingState(static, simulator.atoms_of(changing)), cost)
 
 
 def _simulator_at(problem: Problem, state: Expressions | None, poll: Poll | None) -> Simulator:

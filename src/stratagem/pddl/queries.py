@@ -5,8 +5,6 @@ variables. Quantifiers become searches in which true atoms bind the variables; t
 tried one by one only for a variable that no atom binds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple, Protocol

@@ -4,8 +4,6 @@ A `Source` parses into `Group`s. Words are plain strings and groups know only th
 costs nothing until an error needs it: a place is a group, or a group and the index of one of its items.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator

@@ -53,7 +53,10 @@ class Simulator:
 
     @property
     def state(self) -> AtomSet:
-        return frozenset().union(*(table.atoms for table in self._facts.tables.values()))
+        return self.atoms_of(self._facts.tables)
+
+    def atoms_of(self, predicates: Iterable[str]) -> AtomSet:
+        return frozenset().union(*(self._facts.tables[name].atoms for name in predicates))
 
     def true_atoms(self) -> frozenset[GroundAtom]:
         """The state with its derived atoms."""

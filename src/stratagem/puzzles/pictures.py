@@ -35,7 +35,7 @@ def show(problem: Problem, output: FilePath, plan: Iterable[Action | str] = ()) 
     for step in trace_plan(problem, plan):
         taken.append(step.action.action)
         if (len(plan) - len(taken)) % stride == 0:
-            frames.append(PUZZLES[name].draw(problem, step.state, goal, taken).image())
+            frames.append(PUZZLES[name].draw(problem, frozenset(step.state), goal, taken).image())
 
     durations = [_STEP_MILLISECONDS] * len(frames)
     durations[0] = durations[-1] = _PAUSE_MILLISECONDS
