@@ -17,7 +17,7 @@ from pddlgym.core import PDDLEnv as PeersEnv
 from stratagem.integrations.gymnasium import PDDLEnv
 
 FOLDER = Path(pddlgym.__file__).parent / "pddl"
-DOMAINS = ["blocks_operator_actions", "hanoi_operator_actions", "gripper", "ferry", "elevator", "depot"]
+DOMAINS = ["blocks_operator_actions", "hanoi_operator_actions", "gripper", "spannerlearning", "manylogistics"]
 SECONDS, EPISODE = 1.0, 100
 
 
@@ -39,7 +39,9 @@ def theirs(env, rng):
         state = env.reset()[0]
         for _ in range(EPISODE):
             started = time.process_time()
-            action = rng.choice(list(env.action_space.all_ground_literals(state)))
+            if not (actions := list(env.action_space.all_ground_literals(state))):
+                break
+            action = rng.choice(actions)
             listing = time.process_time() - started
             state, _, is_over, *_ = env.step(action)
             yield listing

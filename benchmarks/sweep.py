@@ -225,6 +225,7 @@ def measure(name, size):
 
 
 def main():
+    subprocess.run([*MAIN, "warmup"], check=True, stdout=sys.stderr)
     print("| Entry | Size | Seconds | At 10 times | MiB | At 10 times |\n|---|---" + "|--:" * 4 + "|")
     for name, (size, unit, *_) in (COMMANDS | FUNCTIONS).items():
         if name in sys.argv[1:] or not sys.argv[1:]:

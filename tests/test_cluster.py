@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -7,6 +8,7 @@ import psutil
 import pytest
 
 import stratagem
+from tests.manual import commands, run_command
 
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # loopback only
 pytest.importorskip("ray")
@@ -57,3 +59,13 @@ def test_a_wrong_address_is_named(stacking_files):
         with pytest.raises(stratagem.InputError, match="cannot connect to the Ray cluster"):
             stratagem.learn("domain.pddl", "small", output="m", cluster="{}:{}".format(*closed.getsockname()))
     assert not Path("m").exists()
+
+
+def test_the_documented_commands_run(address, stacking_files, stacking_model):
+    stacking_model.save("model.safetensors")
+    shutil.copytree("small", "test")
+    for line in commands("docs/integrations.md"):
+        if "--cluster" in line:
+            run_command(line.replace("HOST:6379", address))
+    assert len(Path("results.jsonl").read_text().splitlines()) == 10
+    assert stratagem.load_model("model.safetensors").checkpoint["updates"] == 5
