@@ -40,6 +40,8 @@ SCENES = {
 }
 KITCHEN = [("kitchen", task) for task in ("serve", "cook", "stack")]
 PAPER = [("packed", 5), ("blocked", 1), ("rovers", 4)]
+PEER = {("packed", 3): 20, ("packed", 4): 10, **dict.fromkeys(KITCHEN, 10), **dict.fromkeys(PAPER, 5)}
+"""The numbers of seeds. There are fewer where the original runs into the limit."""
 LIMIT, LONG_LIMIT = 30, 120
 GOOD, GOOD_ENOUGH = 1.1, 1.02
 """Times the best cost. A run on `blocked` is judged by when it gets to the first, and stops at the second."""
@@ -224,9 +226,9 @@ def plot(results, curves, file):
 
 def peer(results, arguments):
     """Our side has a name of its own, so that it runs again, in turns with the original."""
-    for scene, size in [("packed", 3), ("packed", 5), ("rovers", 4), *KITCHEN, ("blocked", 1)]:
+    for (scene, size), n_seeds in PEER.items():
         (ours, cost), (theirs, _) = (
-            runs_of(results, scene, size, side, arguments.seeds, GOOD) for side in ("ours", "original")
+            runs_of(results, scene, size, side, n_seeds, GOOD) for side in ("ours", "original")
         )
         for label, goal in {
             "first plan": math.inf,
@@ -244,7 +246,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["targets", "harder", "paper", "peer"])
     parser.add_argument("results", type=Path)
-    parser.add_argument("--seeds", type=int, default=10, help="but for targets")
+    parser.add_argument("--seeds", type=int, default=10, help="for harder and paper")
     parser.add_argument("--plot")
     parser.add_argument("--original", help="an absolute path")
     arguments = parser.parse_args()

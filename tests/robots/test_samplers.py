@@ -28,6 +28,19 @@ def test_the_checker_keeps_its_clearance():
     assert near > 5
 
 
+def test_a_sweep_agrees_with_a_check_of_every_step():
+    posts = [box(f"post{at}", (0.01, 0.01, 0.8), on_bench(0.2 * at, 0.5, at)) for at in range(4)]
+    world, verdicts = bench(brick(size=(0.04, 0.2, 0.1)), *posts), []
+    limb, state = world.limb("arm"), State(world.home, {}, (robots.grasps(world, "arm", "brick")[0],))
+    solver, checker = Solver(world, limb, state), Checker(world, limb, state, 0.005)
+    for _ in range(200):
+        end = (start := solver.random()) + world.rng.normal(0, 0.1, 7)
+        steps = np.linspace(start, end, 2 + int(abs(end - start) @ checker.levers / 0.01))
+        verdicts.append(checker.first_hit(steps) is None)
+        assert (checker.sweep([start, end]) is None) == verdicts[-1]
+    assert 20 < sum(verdicts) < 180
+
+
 def test_no_point_moves_further_than_the_levers_say():
     world = robots.packed(1).world
     for _ in range(50):

@@ -15,8 +15,8 @@ from stratagem.robots.world import Group, Limb, State, World
 
 BASE_CLEARANCE, ARM_CLEARANCE, TIGHT_CLEARANCE = 0.02, 0.005, 0.001
 """While the base drives, while an arm swings, and on the straight way in and out."""
-_GLANCE = 12
-"""Every so many steps of a path go first, since most collisions are long."""
+_FLANK = 3
+"""A step with room to spare vouches for so many on each side. It goes first, as most collisions are long."""
 
 
 class Checker:
@@ -41,7 +41,7 @@ class Checker:
         self._mounts: list[tuple[Array, ...]] = []
 
     def hit(self, values: Array) -> str | None:
-        return self.first_hit(values[None])
+        return self._check(values, self.clearance)
 
     def sweep(self, path: Sequence[Array] | Array) -> str | None:
         """Along straight lines between the waypoints."""
@@ -50,25 +50,31 @@ class Checker:
             n_steps = 1 + int(abs(end - start) @ self.levers / (2 * self.clearance))
             pieces.append(start + np.arange(1, n_steps + 1)[:, None] / n_steps * (end - start))
         steps = np.concatenate(pieces)[::-1]
-        return self.first_hit(steps[::_GLANCE]) or self.first_hit(steps[np.arange(len(steps)) % _GLANCE > 0])
+        doubtful = []
+        for start in range(0, len(steps), 2 * _FLANK + 1):
+            run = steps[start : start + 2 * _FLANK + 1]
+            if self._check(middle := run[len(run) // 2], (2 * _FLANK + 1) * self.clearance):
+                if cause := self._check(middle, self.clearance):
+                    return cause
+                doubtful += [*run[: len(run) // 2], *run[len(run) // 2 + 1 :]]
+        return self.first_hit(doubtful)
 
-    def first_hit(self, steps: Array) -> str | None:
+    def first_hit(self, steps: Sequence[Array] | Array) -> str | None:
+        return next(filter(None, (self._check(values, self.clearance) for values in steps)), None)
+
+    def _check(self, values: Array, margin: float) -> str | None:
         if self.world.user is not self:
             self._set_up()
-        model, data, joints = self.world.model, self.world.data, self.group.joints
-        qpos = data.qpos
-        for values in steps:
-            self.n_checks += 1
-            qpos[joints] = values
+        model, data = self.world.model, self.world.data
+        self.n_checks += 1
+        data.qpos[self.group.joints], model.opt.o_margin = values, margin
+        mujoco.mj_kinematics(model, data)
+        if self._mounts:
+            for mount in self._mounts:
+                mujoco.mju_mulPose(*mount)
             mujoco.mj_kinematics(model, data)
-            if self._mounts:
-                for mount in self._mounts:
-                    mujoco.mju_mulPose(*mount)
-                mujoco.mj_kinematics(model, data)
-            mujoco.mj_collision(model, data)
-            if data.ncon and (cause := self._forbidden()):
-                return cause
-        return None
+        mujoco.mj_collision(model, data)
+        return self._forbidden() if data.ncon else None
 
     def _forbidden(self) -> str | None:
         carried = [grasp.body for grasp in self._carried]
@@ -91,7 +97,6 @@ class Checker:
         model.body_contype[:], model.body_conaffinity[:] = moves, stands
         model.geom_contype[:] = self._moves = moves[model.geom_bodyid]
         model.geom_conaffinity[:] = stands[model.geom_bodyid]
-        model.opt.o_margin = self.clearance
         self._mounts = []
         for grasp in self._carried:
             slot, tool = data.qpos[world.slot(grasp.body)], world.limbs[grasp.arm].tool
