@@ -177,3 +177,8 @@ def test_any_classical_task_can_be_learned_from():
         model = learn(problem.domain, problem, workers=1, settings={"max_updates": 5}, on_warning=print)
         for search in ("auto", "wastar"):
             assert stratagem.plan(problem.domain, problem, model, search=search).status == "solved"
+
+
+def test_a_short_run_validates_its_last_weights(stacking_files):
+    model = learn("domain.pddl", "small", workers=1, time_limit=2, settings={"validation_period": 10**6})
+    assert model.curve[-1]["updates"] == model.checkpoint["updates"] > 0

@@ -86,3 +86,18 @@ def test_a_problem_of_another_domain_is_refused():
 def test_every_export_exists():
     assert all(getattr(stratagem, name) for name in stratagem.__all__)
     assert not hasattr(stratagem, "nothing")
+
+
+def test_help_for_a_stuck_policy_stays_within_the_limit_on_expansions(stacking_model):
+    useless = replace(stacking_model, parameters=-stacking_model.parameters)
+    for limit in range(100, 400, 13):
+        assert plan(DOMAIN, PROBLEM, useless, max_expansions=limit).expansions <= limit
+
+
+def test_ctrl_c_during_shortening_loses_no_plan(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("stratagem.search.planner.shorten", interrupt)
+    result = plan(DOMAIN, PROBLEM)
+    assert result.message == "interrupted" and stratagem.validate(DOMAIN, PROBLEM, result.plan)

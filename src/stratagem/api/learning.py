@@ -72,7 +72,7 @@ def learn(
     start = None
     if resume and earlier:
         start = earlier
-        if not recipe:  # like the time limit, the limit on updates is each run's own
+        if not recipe:  # like the time limit, the limit on updates is not inherited
             chosen = chosen.changed(earlier.settings | {"max_updates": chosen.max_updates})
     elif init is not None:
         start = without_history(as_model(init))

@@ -19,8 +19,8 @@ from stratagem.task.queries import Compiler, cases
 from stratagem.task.table import ABSENT
 from stratagem.task.task import Predicate, Task
 
-_MOST_PARTS = 60_000
-"""A domain whose links would have more has none, as they would take seconds to compile."""
+_MOST_EFFECTS, _MOST_PARTS = 1000, 60_000
+"""A domain with more effects, or whose links would have more parts, has none. They take too long."""
 
 Positions = frozenset[tuple[int, int]]
 """Pairs of a predicate and the index of an argument."""
@@ -73,7 +73,8 @@ def _compile(
     protected: Positions,
 ) -> Links:
     """Problems of one domain and about one size share their links."""
-    if sum(len(a.effects) * (1 + len(a.condition.parts)) ** 2 for a in achievers) > _MOST_PARTS:
+    parts = [(1 + len(achiever.condition.parts)) ** 2 for achiever in achievers for _ in achiever.effects]
+    if len(parts) > _MOST_EFFECTS or sum(parts) > _MOST_PARTS:
         achievers = ()
     depths = _depths(achievers)
     pairs = [(e, a) for a in achievers for e in a.effects if not _meddles(a, e, protected)]
@@ -123,17 +124,17 @@ def _meddles(achiever: _Achiever, effect: Literal, protected: Positions) -> bool
 
 def _depths(achievers: Sequence[_Achiever]) -> dict[int, int]:
     """For each kind of literal that can be achieved, how many predicates it may take to achieve it."""
-    needs: dict[int, set[int]] = {kind_of(e): set() for achiever in achievers for e in achiever.effects}
+    needs = {kind_of(effect): 1 << kind_of(effect) for achiever in achievers for effect in achiever.effects}
     for achiever in achievers:
+        conditions = sum(1 << kind for kind in {kind_of(c) for c in achiever.literals} & needs.keys())
         for effect in achiever.effects:
-            needs[kind_of(effect)] |= {kind_of(c) for c in achiever.literals} & needs.keys()
-    depths = {}
-    for kind in needs:
-        reached = [kind]
-        for known in reached:
-            reached += needs[known].difference(reached)
-        depths[kind] = len({each // 2 for each in reached})
-    return depths
+            needs[kind_of(effect)] |= conditions
+    for middle, further in needs.items():  # Warshall's closure, on sets of bits
+        for kind, bits in needs.items():
+            if bits >> middle & 1:
+                needs[kind] = bits | further
+    positives = sum(1 << 2 * predicate for predicate in {kind // 2 for kind in needs})
+    return {kind: ((bits | bits >> 1) & positives).bit_count() for kind, bits in needs.items()}
 
 
 def _arrange(

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 
 from stratagem import clock
-from stratagem.budget import Budget
+from stratagem.budget import MIB, Budget
 from stratagem.errors import InputError, LimitError, OutOfTimeError
 from stratagem.grounding.ground import Ground
 from stratagem.grounding.instances import Allowance, TooLargeError
@@ -93,10 +93,15 @@ class Planner:
             raise InputError("the search 'policy' needs a model")
         space = self._space = StateSpace(self.task, self.budget, merge_twins=not self.heuristic)
         try:
-            plan = self._shorten(self._first_plan())
+            plan = self._first_plan()
         except NoPlanError as end:
             self.status, self.message = end.args
             return
+        try:
+            plan = self._shorten(plan)
+        except KeyboardInterrupt:
+            yield self._name(plan)
+            raise
         yield self._name(plan)
         if self.options.anytime and self.options.search != Algorithm.OPTIMAL:
             for plan in self._cheaper_plans(float(space.costs[plan].sum())):  # noqa: B020
@@ -154,15 +159,15 @@ class Planner:
 
     def _cheaper_of(self, plan: list[int], serial: Runner, work: float) -> list[int]:
         """A weak policy may wander, so the serial search gets a short try as well."""
-        with suppress(LimitError, NoPlanError):
+        with suppress(LimitError, MemoryError, NoPlanError):
             if plan and (other := self._race.run([serial], _FIRST_TRY + _SECOND_OPINION * work)):
                 return min(map(self._shorten, (plan, other)), key=lambda each: self._space.costs[each].sum())
         return plan
 
     def _rescue(self, state: int, seconds: float) -> list[int] | None:
-        task, limit = self._space.task_from(state), self.options.max_expansions
-        options = Options(max_expansions=limit and (limit - self.expansions) // 2)
-        helper = Planner(task, options, Budget(seconds, math.inf, within=self.budget))
+        spare, max_bytes = self._race.spare_expansions, self.budget.max_bytes
+        budget = Budget(seconds, max_bytes and max_bytes / MIB, within=self.budget)
+        helper = Planner(self._space.task_from(state), Options(max_expansions=spare and spare // 2), budget)
         try:
             return [self._space.action_of(row) for row in helper.first_plan()]
         except NoPlanError, OutOfTimeError:

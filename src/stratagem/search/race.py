@@ -49,6 +49,13 @@ class Race:
     max_expansions: int | None
     expansions: int = 0
     evaluations: int = 0
+    _turn: int = 0
+    """The most expansions that the turn under way may add."""
+
+    @property
+    def spare_expansions(self) -> int | None:
+        """What a search may use that runs within another's turn."""
+        return None if self.max_expansions is None else self.max_expansions - self.expansions - self._turn
 
     def finish(self, runners: Sequence[Runner]) -> list[int]:
         plan = self.run(runners, math.inf)
@@ -76,12 +83,12 @@ class Race:
     def _advance(self, search: Resumable, turn: int) -> Outcome:
         """Run a search for at most `turn` more expansions, and count them."""
         limit, expansions, evaluations = self.max_expansions, search.expansions, search.evaluations
-        turn = turn if limit is None else min(turn, limit - self.expansions)
+        self._turn = turn if limit is None else int(min(turn, limit - self.expansions))
         try:
-            outcome = search.run(expansions + int(turn))
+            outcome = search.run(expansions + self._turn)
         finally:
             self.expansions += search.expansions - expansions
             self.evaluations += search.evaluations - evaluations
-        if outcome == Outcome.PAUSED and self.expansions == limit:
+        if outcome == Outcome.PAUSED and limit is not None and self.expansions >= limit:
             raise NoPlanError(Status.GAVE_UP, f"the limit of {limit} expansions is reached")
         return outcome

@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from stratagem.budget import spend
 from stratagem.heuristics.links import Positions, links_of
 from stratagem.heuristics.regression import Regression, is_true, rows_of
 from stratagem.jit import kernel
@@ -19,7 +20,7 @@ from stratagem.task.conditions import EQUAL, Literal
 from stratagem.task.space import INITIAL_STATE, StateSpace, is_goal, load
 from stratagem.task.task import Task
 
-_WORK_FOR_NEAREST = 5000
+_GOALS_FOR_NEAREST, _WORK_FOR_NEAREST = 1000, 5000
 _SPARE_PURSUITS, _PURSUITS_FOR_A_GOAL = 100, 4
 _MOST_SETBACKS = 4
 """How often a goal may be undone, and how often it may be moved forward."""
@@ -58,11 +59,12 @@ class SerialSearch:
             _find_unmet(careful.regression, goals, is_unmet)
             return is_unmet
 
-        while (is_open := unmet(state := legs[-1].state)).any():
+        is_open = unmet(INITIAL_STATE)
+        while is_open.any():
             if self.expansions > _SPARE_PURSUITS + _PURSUITS_FOR_A_GOAL * len(goals):
                 return
-            ranks = np.where(is_open, has_failed + 2 * undone, np.inf)
-            due = np.flatnonzero(ranks == ranks.min())
+            state, ranks = legs[-1].state, np.where(is_open, has_failed + 2 * undone, np.inf)
+            due = np.flatnonzero(ranks == ranks.min())[:_GOALS_FOR_NEAREST]
             goal = due[careful.nearest(state, goals[due], _WORK_FOR_NEAREST) or 0]
             leg, back = careful.achieve(state, goals[goal]), 1
             yield True
@@ -79,7 +81,9 @@ class SerialSearch:
                 continue
             if not (leg := leg or rough.achieve(state, goals[goal])):
                 return
-            undone += ~unmet(legs[-1].state) & unmet(leg.state)
+            was_open = is_open if legs[-1].state == state else unmet(legs[-1].state)
+            is_open = unmet(leg.state)
+            undone += is_open & ~was_open
             if undone.max() > _MOST_SETBACKS:
                 return
             legs.append(leg)
@@ -101,5 +105,6 @@ def _subjects(task: Task, goals: list[Literal]) -> Positions:
 
 @kernel
 def _find_unmet(regression: Regression, goals: Int32Rows, is_unmet: Bools) -> None:
+    spend(regression.space.budget, 15 * len(goals))
     for index in range(len(goals)):
         is_unmet[index] = not is_true(regression, goals[index])

@@ -123,8 +123,9 @@ class Trainer:
         seconds, first_update = self._budget.seconds_left, learner.updates
         most_reserved = _MOST_RESERVED * seconds
         while learner.updates < settings.max_updates:
-            reserved = min(_RESERVED_VALIDATIONS * self._last_score.seconds, most_reserved)
-            if self._budget.seconds_left < reserved:
+            if self._budget.seconds_left < min(
+                _RESERVED_VALIDATIONS * self._validation_seconds(), most_reserved
+            ):
                 break
             self._budget.check()
             self._tell()
@@ -143,6 +144,12 @@ class Trainer:
         self._start_validation(snapshot(learner.adam.average))
         self._finish_validation()
         return Stop.TIME_LIMIT if learner.updates < settings.max_updates else Stop.MAX_UPDATES
+
+    def _validation_seconds(self) -> float:
+        """What the latest took, or infinity before any has ended."""
+        if self._validation and is_successful(self._validation[1]):
+            return self._validation[1].result().seconds
+        return self._last_score.seconds or math.inf
 
     def _start_episode(self) -> None:
         entry, parameters = self._curriculum.draw(self._rng), snapshot(self._learner.parameters)
