@@ -42,7 +42,7 @@ KITCHEN = [("kitchen", task) for task in ("serve", "cook", "stack")]
 PAPER = [("packed", 5), ("blocked", 1), ("rovers", 4)]
 PEER = {("packed", 3): 20, ("packed", 4): 10, **dict.fromkeys(KITCHEN, 10), **dict.fromkeys(PAPER, 5)}
 """The numbers of seeds. There are fewer where the original runs into the limit."""
-LIMIT, LONG_LIMIT = 30, 120
+PEER_LIMIT, LIMIT, LONG_LIMIT = 10, 30, 120
 GOOD, GOOD_ENOUGH = 1.1, 1.02
 """Times the best cost. A run on `blocked` is judged by when it gets to the first, and stops at the second."""
 
@@ -167,10 +167,10 @@ def summary(times):
     )
 
 
-def runs_of(results, scene, size, algorithm, n_seeds, share=GOOD_ENOUGH):
+def runs_of(results, scene, size, algorithm, n_seeds, share=GOOD_ENOUGH, limit=LIMIT):
     """The runs, and the cost that counts as solving them."""
     best = min(results.best_costs().values()) if scene == "blocked" else math.inf
-    return [Run(scene, size, algorithm, seed, LIMIT, share * best) for seed in range(n_seeds)], GOOD * best
+    return [Run(scene, size, algorithm, seed, limit, share * best) for seed in range(n_seeds)], GOOD * best
 
 
 def targets(results, _):
@@ -228,7 +228,7 @@ def peer(results, arguments):
     """Our side has a name of its own, so that it runs again, in turns with the original."""
     for (scene, size), n_seeds in PEER.items():
         (ours, cost), (theirs, _) = (
-            runs_of(results, scene, size, side, n_seeds, GOOD) for side in ("ours", "original")
+            runs_of(results, scene, size, side, n_seeds, GOOD, PEER_LIMIT) for side in ("ours", "original")
         )
         for label, goal in {
             "first plan": math.inf,
@@ -236,7 +236,7 @@ def peer(results, arguments):
         }.items():
             pairs = [[results.time_to(run, goal) for run in pair] for pair in zip(ours, theirs, strict=True)]
             mine, other = zip(*pairs, strict=True)
-            ratio = min(statistics.median(other), LIMIT) / min(statistics.median(mine), LIMIT)
+            ratio = min(statistics.median(other), PEER_LIMIT) / min(statistics.median(mine), PEER_LIMIT)
             print(
                 f"{scene:8}{size!s:6}{label} {ratio:5.1f}x | {summary(mine)} | {summary(other)}", flush=True
             )
