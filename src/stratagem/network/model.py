@@ -44,6 +44,8 @@ class Model:
     """Where training stood, as JSON."""
     checkpoint_vectors: dict[str, Float32s] = field(default_factory=dict, repr=False)
     """The rest of that: vectors that are laid out like the parameters."""
+    statistics: dict[str, Any] = field(default_factory=dict, repr=False)
+    """For planning with streams: what practice has measured, as JSON."""
 
     @property
     def digest(self) -> str:
@@ -86,6 +88,7 @@ class Model:
             "settings": self.settings,
             "curve": self.curve,
             "checkpoint": self.checkpoint,
+            "statistics": self.statistics,
             "checksum": _checksum(tensors),
         }
         write_atomically(path, safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(metadata)}))
@@ -133,4 +136,5 @@ def _model_from(metadata: dict[str, Any], tensors: dict[str, Float32s]) -> Model
             raise ValueError("it holds numbers that are not finite")
     parameters = vectors.pop(_NETWORK)
     settings, curve, checkpoint = (metadata[key] for key in ("settings", "curve", "checkpoint"))
-    return Model(vocabulary, architecture, parameters, settings, curve, checkpoint, vectors)
+    statistics = metadata.get("statistics", {})
+    return Model(vocabulary, architecture, parameters, settings, curve, checkpoint, vectors, statistics)

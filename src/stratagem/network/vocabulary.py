@@ -12,6 +12,8 @@ from stratagem.pddl.model import Domain
 from stratagem.task.task import Kind, domain_predicates
 
 ACTION = "action"
+DECLARED = "declared"
+"""The role of the symbols that name a stream problem's declarations. Only models for streams have any."""
 GOAL_ROLES = ("goal met", "goal unmet", "negative goal met", "negative goal unmet")
 COST_FEATURE = 0
 """The column that holds how far an action's cost is from the usual one."""
@@ -71,8 +73,14 @@ class Vocabulary:
     def n_features(self) -> int:
         return 1 + len(self.channels) - len(self.arities) + N_LEAD_FEATURES * self.leads
 
+    @property
+    def is_for_streams(self) -> bool:
+        return any(symbol.role == DECLARED for symbol in self.signature)
+
     def check(self, domain: Domain) -> None:
         """Raise unless the domain has the same types, predicates and schemas, whatever its name."""
+        if self.is_for_streams:
+            raise ModelError(f"the model was learned for streams ({self.domain!r}), not for plain PDDL")
         theirs = signature(domain)
         differences = [f"the domain lacks the {s}" for s in self.signature if s not in theirs][:1]
         differences += [f"the model lacks the {s}" for s in theirs if s not in self.signature][:1]

@@ -80,12 +80,26 @@ class Learner:
         loss = loss_and_gradient(
             q, ends, taken, targets, len(replayed), float(settings.huber), float(settings.ranking_weight), d_q
         )
-        gradient = self._network.backward(d_q, np.zeros_like(v))
-        self.adam.step(self.parameters, gradient, self.rate, self._rate_scales)
-        self.updates += 1
+        self._descend(d_q, v)
         if self.updates % settings.target_period == 0:
             self.target_parameters = snapshot(self.parameters)
         return loss
+
+    def classify(self, graphs: Sequence[Graph], answers: Float32Rows) -> float:
+        """One step in which `q` is the log-odds of a yes, for each action node and head. Returns the loss."""
+        q, v = self._network.forward(self.parameters, graphs)
+        chances = (1 + np.tanh(q / 2)) / 2
+        self._descend((chances - answers) / q.size, v)
+        return cross_entropy(q, answers)
+
+    def _descend(self, d_q: Float32Rows, v: Float32Rows) -> None:
+        gradient = self._network.backward(d_q, np.zeros_like(v))
+        self.adam.step(self.parameters, gradient, self.rate, self._rate_scales)
+        self.updates += 1
+
+
+def cross_entropy(log_odds: Float32Rows, answers: Float32Rows) -> float:
+    return float(np.mean(np.logaddexp(0, log_odds) - answers * log_odds))
 
 
 def snapshot(parameters: Float32s) -> Float32s:

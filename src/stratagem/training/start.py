@@ -17,6 +17,10 @@ def fresh_model(domain: Domain, settings: Settings, cost_scale: float, seed: int
     vocabulary = Vocabulary(
         domain.name, signature(domain), settings.unary_features, cost_scale, settings.leads
     )
+    return model_for(vocabulary, settings, seed)
+
+
+def model_for(vocabulary: Vocabulary, settings: Settings, seed: int) -> Model:
     shape = {name: getattr(settings, name) for name in ARCHITECTURE_SETTINGS}
     try:
         architecture = Architecture(vocabulary.arities, vocabulary.n_features, **shape)
