@@ -46,3 +46,14 @@ def task(size=8, seed=0):
         bodies.append(box(f"body{number}", shape, pose, movable=True, colour=colour))
     goal = {f"body{number}": "tray" for number in range(3)}
     return rearrangement(World([panda()], bodies, seed), goal, ["bench"], sides=["top"])
+
+
+def features(world):
+    """Of a pose, where it is on the bench. Of a body, its height."""
+
+    def vector(value):
+        if isinstance(value, Pose):
+            return value.position[:2]
+        return world.body(value).size[2] if value in world.movables else None
+
+    return vector

@@ -55,10 +55,11 @@ def problem(size=8, seed=0):
     """Three jars in the cupboard trade places."""
     rng = random.Random(seed)
     n_trays = 2 + size // 8
-    trays = [(-5.0 * (number + 1), -5.0 * number - 1.5) for number in range(n_trays)]
+    trays = {f"tray{number}": (-5.0 * (number + 1), -5.0 * number - 1.5) for number in range(n_trays)}
     poses, init = [], [("Empty",), *(("Tray", tray) for tray in trays)]
-    for tray in rng.sample(trays, n_trays - 2):
-        poses += [(tray[0] + rng.uniform(0.6, 0.9), 0.0), (tray[1] - rng.uniform(0.6, 0.9), 0.0)]
+    for tray in rng.sample(list(trays), n_trays - 2):
+        left, right = trays[tray]
+        poses += [(left + rng.uniform(0.6, 0.9), 0.0), (right - rng.uniform(0.6, 0.9), 0.0)]
         init += [("Within", pose, tray) for pose in poses[-2:]]
     n_outside, x = len(poses), 0.0
     while len(poses) < size:
@@ -70,7 +71,7 @@ def problem(size=8, seed=0):
 
     def spots(jar, tray):
         while True:
-            yield ((rng.uniform(tray[0] + 0.5, tray[1] - 0.5), 0.0),)
+            yield ((rng.uniform(trays[tray][0] + 0.5, trays[tray][1] - 0.5), 0.0),)
 
     procedures = {
         "spot": from_gen_fn(spots),

@@ -4,12 +4,13 @@
 A `searcher` lays an optimistic `layer` over those facts and solves the finite task of the `encoding`.
 A large layer is cut down to the `demand` of reachable actions.
 The plan's `preimage` is retraced to a `skeleton`, whose calls are made by a walk or a `binder`.
-Every plan passes `check`.
+Every plan passes `check`. With a model, `guidance` narrows the `scope` of the first searches.
 """
 
 from stratagem.search.result import Status
 from stratagem.streams.constraints import WILD, OrderedSkeleton, PlanConstraints
 from stratagem.streams.diagnosis import Diagnosis
+from stratagem.streams.guidance.practice import learn
 from stratagem.streams.hints import (
     FunctionInfo,
     PartialInputs,
@@ -150,6 +151,7 @@ __all__ = [
     "install_as_pddlstream",
     "is_parameter",
     "is_plan",
+    "learn",
     "negate_test",
     "never_defer",
     "print_solution",

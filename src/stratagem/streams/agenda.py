@@ -14,18 +14,30 @@ from stratagem.streams.knowledge import Instance, Knowledge
 from stratagem.streams.rows import gather, intern_atoms, offer_all, rows_of
 from stratagem.streams.stream import Names, Stream
 from stratagem.streams.view import NEVER, View
+from stratagem.task.facts import assume_all
 from stratagem.task.join import Join
 from stratagem.task.rules import derive
+from stratagem.task.task import Atoms
 
 _FIRST_ROOM = 256
 _FACTS_PER_BATCH, _INSTANCES_PER_BATCH = 256, 10_000
 
 
 class Agenda:
-    def __init__(self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream]) -> None:
-        self._knowledge = knowledge
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        encoding: Encoding,
+        streams: Sequence[Stream],
+        sleepers: Sequence[str] = (),
+    ) -> None:
+        """It leaves out the instances on `sleepers`."""
+        self._knowledge, self._sleepers = knowledge, sleepers
         inputs = {atom.predicate for stream in streams for atom in stream.domain}
-        self._view, self._finder = View(knowledge, encoding, inputs), Finder(encoding, streams)
+        self._view, self._finder = (
+            View(knowledge, encoding, inputs),
+            Finder(encoding, streams, has_sleepers=bool(sleepers)),
+        )
         self._lag = all(stream.kind != Kind.RULE for stream in streams)
         """An instance is at least so many levels above its objects."""
         self._join: Join | None = None
@@ -71,7 +83,9 @@ class Agenda:
         join = self._join
         if join is None or len(view.names) > join.facts.n_objects:
             join = self._join = finder.join(_FIRST_ROOM + 4 * len(view.names), knowledge.budget)
-            self._n_offered = first = 0
+            asleep = Atoms.of([[finder.asleep, view.ids[name]] for name in self._sleepers])
+            assume_all(join.facts, intern_atoms(join.facts, asleep))
+            self._n_offered, first = 0, join.facts.n_true
             derive(join, finder.opening.start, finder.opening.stop)
         elif self._n_offered < len(view):
             first = join.facts.n_true

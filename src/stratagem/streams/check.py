@@ -27,6 +27,9 @@ class Checked(NamedTuple):
     plan: Plan
     cost: float
     preimage: list[Expression]
+    actions: Sequence[model.Action]
+    facts: Sequence[Fact]
+    """The plan and its preimage, in the solver's names."""
 
 
 class Checker:
@@ -48,7 +51,7 @@ class Checker:
             return None
         vocabulary = self._problem.vocabulary
         preimage = [vocabulary.write(fact) for fact in facts if fact[0] in vocabulary.public]
-        return Checked(self._plan(skeleton, actions, binding), cost, preimage)
+        return Checked(self._plan(skeleton, actions, binding), cost, preimage, actions, facts)
 
     @cached_property
     def _rules(self) -> Agenda | None:

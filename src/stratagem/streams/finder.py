@@ -7,6 +7,7 @@ from stratagem.pddl.model import Atom
 from stratagem.streams.declarations import Kind
 from stratagem.streams.demand import Demand
 from stratagem.streams.encoding import ATOMS_PER_ARGUMENT, Encoding
+from stratagem.streams.scope import ASLEEP
 from stratagem.streams.stream import Stream
 from stratagem.task.conditions import Conjunction, Literal
 from stratagem.task.facts import Facts
@@ -15,20 +16,27 @@ from stratagem.task.queries import Compiler, Rule
 
 
 class Finder:
-    """The predicates are the task's, then one for each stream, then `closed`, and last those of the `demand`.
+    """The predicates are the task's, then one for each stream, `closed`, `asleep`, and those of the `demand`.
 
     Once the atom of `closed` holds, only the instances of rules and leaves are found, and those of leaves
-    no sooner. Refuted tests are never found.
+    no sooner. Refuted tests are never found. If it `has_sleepers`, nor are instances on them, but for rules.
     """
 
-    def __init__(self, encoding: Encoding, streams: Sequence[Stream], demand: Demand | None = None) -> None:
+    def __init__(
+        self,
+        encoding: Encoding,
+        streams: Sequence[Stream],
+        demand: Demand | None = None,
+        has_sleepers: bool = False,
+    ) -> None:
         task, reached = encoding.task, demand.reached if demand else {}
         self.streams, self.leaves = streams, demand.leaves if demand else []
         self.first_stream = len(task.predicates)
         self.closed = self.first_stream + len(streams)
-        own = (
-            {stream.instance.predicate: len(stream.inputs) for stream in streams} | {"is closed": 0} | reached
-        )
+        self.asleep = self.closed + 1
+        own = {stream.instance.predicate: len(stream.inputs) for stream in streams}
+        self._wakeful = {s.instance.predicate for s in streams if has_sleepers and s.kind != Kind.RULE}
+        own |= {"is closed": 0, ASLEEP: 1} | reached
         self.arities = [*task.arities, *own.values()]
         self._ids = encoding.predicate_ids | {name: at for at, name in enumerate(own, self.first_stream)}
         self._objects = {name: at for at, name in enumerate(task.objects)}
@@ -67,6 +75,8 @@ class Finder:
     ) -> Rule:
         names = list(dict.fromkeys(term for atom in body for term in atom.args if term[0] == "?"))
         parts = [] if is_closed is None else [Literal(self.closed, (), is_closed)]
+        inputs = (term for head in heads if head.predicate in self._wakeful for term in head.args)
+        unless = [*unless, *(Atom(ASLEEP, (term,)) for term in dict.fromkeys(inputs))]
         parts += [atom._replace(positive=False) for atom in self._code(names, unless)]
         parts += dict.fromkeys(self._code(names, body))
         return Rule(tuple(self._code(names, heads)), Conjunction(tuple(parts), tuple(range(len(names)))))

@@ -66,6 +66,8 @@ class Knowledge:
         self.tables: dict[str, Table] = defaultdict(Table)
         self.makers: dict[str, Call] = {}
         """The call that first returned each sampled object."""
+        self.returned: set[str] = set()
+        """Those objects, and the initial ones that a sampler has returned too."""
         self.object_levels: dict[str, int] = {}
         self.log: dict[int, list[Fact | Instance | Call]] = defaultdict(list)
         """What searches need to know, under the highest level of its objects: facts, the instances of
@@ -272,6 +274,7 @@ class Knowledge:
             self._results.add((instance, outputs))
         if not outputs and not stream.fluents:
             self.verdicts[stream, instance.inputs] = True
+        self.returned.update(outputs)
         for name in outputs:
             if name not in self.object_levels:
                 self.object_levels[name], self.makers[name] = level, call

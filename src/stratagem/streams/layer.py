@@ -19,6 +19,7 @@ from stratagem.streams.hints import PartialInputs, Placeholder, StreamInfo
 from stratagem.streams.knowledge import Knowledge
 from stratagem.streams.language import OPT_PREFIX
 from stratagem.streams.rows import gather, intern_atoms
+from stratagem.streams.scope import Scope
 from stratagem.streams.stream import Call, Fact, Names, Stream
 from stratagem.streams.view import NEVER, View
 from stratagem.task.facts import FRONT, LENGTH, assume_all
@@ -39,8 +40,11 @@ def is_placeholder(name: str) -> bool:
 class Optimist:
     """Builds the layers in which these streams are assumed to succeed."""
 
-    def __init__(self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream]) -> None:
+    def __init__(
+        self, knowledge: Knowledge, encoding: Encoding, streams: Sequence[Stream], scope: Scope | None
+    ) -> None:
         self.knowledge, self.encoding, self._streams = knowledge, encoding, streams
+        self._scope = scope if scope and scope.sleepers else None
         self.view = View(knowledge, encoding, encoding.predicate_ids)
         self._room = 256
         self._is_small = True
@@ -61,7 +65,7 @@ class Optimist:
 
     def _compile(self, demand: Demand | None) -> None:
         streams = self._streams
-        self.finder = finder = Finder(self.encoding, streams, demand)
+        self.finder = finder = Finder(self.encoding, streams, demand, bool(self._scope))
         sampled = {atom.predicate for stream in streams if stream.outputs for atom in stream.certified}
         steps = [s.kind != Kind.RULE and s not in finder.leaves for s in streams]
         rows = [
@@ -83,6 +87,8 @@ class Optimist:
             NEVER if i.exhausted else max(0, i.level - bound) if i.stream in leaves else i.calls
             for i in called
         ]
+        if self._scope:
+            barred = barred + [[self.finder.asleep, view.ids[name]] for name in self._scope.sleepers]
         while not (layer := Layer(self, bound, max_atoms, self._room)).fill(rows, delays, barred):
             self._room *= 4
         return layer

@@ -15,6 +15,7 @@ from stratagem.streams.declarations import Kind
 from stratagem.streams.demand import Demand
 from stratagem.streams.incremental import incremental
 from stratagem.streams.run import Finished, Run
+from stratagem.streams.scope import Advice, Scope
 from stratagem.streams.searcher import Miss, Searcher
 from stratagem.streams.settings import Algorithm
 from stratagem.streams.skeleton import Retracing
@@ -33,12 +34,14 @@ _CHEAP_TEST = 1e-3
 
 
 class Optimistic:
-    def __init__(self, run: Run, algorithm: Algorithm) -> None:
+    def __init__(self, run: Run, algorithm: Algorithm, advice: Advice) -> None:
         self._run, self._knowledge, self._algorithm = run, run.knowledge, algorithm
         self._assumed = [stream for stream in run.problem.streams if stream not in run.encoding.lazy]
-        self._searcher = Searcher(run, self._assumed, starts_deep=True)
+        self._scope, self._early_tests = Scope(run.knowledge, advice.sleepers), advice.early_tests
+        self._searcher = Searcher(run, self._assumed, starts_deep=True, scope=self._scope)
         self._queue = BindingQueue(run)
         self._incremental = self._help()
+        self._ratio = max(run.settings.search_sample_ratio, 0.25)
         self._spares_leaves = True
         self._charged = 0.0
         self._eager: list[Stream] = []
@@ -46,16 +49,13 @@ class Optimistic:
 
     def solve(self) -> None:
         """Raises `Finished`, or the budget's error."""
-        run, searcher = self._run, self._searcher
+        run = self._run
+        self._solve_narrowly()
         seconds = in_vain = 0.0
         for attempt in count(1):
-            self._call_eager()
-            start = clock.now()
-            found = searcher.search()
-            usual = _USUAL_MISS if isinstance(found, Miss) else _USUAL_FIND
-            seconds = min(clock.now() - start, 4 * seconds + usual)
+            found, seconds = self._search(seconds)
             in_vain += seconds if isinstance(found, Miss) and not run.best else 0
-            if not (isinstance(found, Retracing) and self._process(found)) and not searcher.raise_bound():
+            if not self._go_on_from(found):
                 raise Finished(Status.GAVE_UP, f"no plan is found up to level {run.settings.max_complexity}")
             if found == Miss.ALWAYS and run.best and not self._knowledge.has_wild_facts:
                 raise Finished(Status.SOLVED, "no cheaper plan exists even if every stream succeeds")
@@ -66,11 +66,34 @@ class Optimistic:
                 run.note_hopeless()
                 self._step_incremental(clock.now() + 2 * seconds)
                 continue
-            ratio = max(run.settings.search_sample_ratio, 0.25)
-            self._queue.work(seconds * ratio)
+            self._queue.work(seconds * self._ratio)
             allowance = _SHARE_OF_INCREMENTAL * (clock.now() - run.start) + in_vain - self._charged
             if allowance > 0 and (attempt >= _ROUNDS_ALONE or in_vain > 2 * _USUAL_MISS):
                 self._step_incremental(clock.now() + allowance, _PRICE_OF_BLIND_CALLS)
+
+    def _solve_narrowly(self) -> None:
+        """Search for as long as some objects sleep. Nothing is proved, and Incremental waits."""
+        run, scope, seconds = self._run, self._scope, 0.0
+        tests = [s for s in run.problem.streams if s.name in self._early_tests and not s.fluents]
+        if tests and scope.sleepers:
+            Agenda(self._knowledge, run.encoding, tests, scope.sleepers).run(1)
+        while scope.sleepers:
+            found, seconds = self._search(seconds)
+            if found == Miss.ALWAYS or not self._go_on_from(found) or scope.is_due():
+                scope.widen()
+            self._queue.work(seconds * self._ratio)
+
+    def _search(self, last_seconds: float) -> tuple[Retracing | Miss, float]:
+        """With the seconds that it counts for."""
+        self._call_eager()
+        start = clock.now()
+        found = self._searcher.search()
+        usual = _USUAL_MISS if isinstance(found, Miss) else _USUAL_FIND
+        return found, min(clock.now() - start, 4 * last_seconds + usual)
+
+    def _go_on_from(self, found: Retracing | Miss) -> bool:
+        """Returns False if only a level above the limit could change the next search."""
+        return (isinstance(found, Retracing) and self._process(found)) or self._searcher.raise_bound()
 
     def _process(self, found: Retracing) -> bool:
         """Returns whether anything was learned, so that the next search differs."""

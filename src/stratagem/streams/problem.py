@@ -46,6 +46,8 @@ class StreamProblem:
     values: Mapping[Fact, float]
     given: Mapping[str, str]
     """For some predicates, another that marks the facts that no declaration certified."""
+    declarations: Sequence[Declaration]
+    """As the user wrote them."""
 
     def outright(self, facts: Iterable[Fact]) -> list[Fact]:
         """Initial or wild facts, with all that they imply."""
@@ -78,9 +80,10 @@ def load_problem(
     if unit_costs:
         domain = replace(domain, schemas=tuple(replace(schema, costs=(1.0,)) for schema in domain.schemas))
     hints = {name.lower(): info for name, info in stream_info.items()}
+    declarations = read_declarations(texts, parsed.types, vocabulary.constants, poll)
     streams = [
         _stream(declaration, procedures, hints.get(declaration.name), vocabulary)
-        for declaration in read_declarations(texts, parsed.types, vocabulary.constants, poll)
+        for declaration in declarations
         if not (unit_costs and declaration.kind == Kind.FUNCTION)
     ]
     init, values = vocabulary.read_facts(problem.init, "init")
@@ -103,6 +106,7 @@ def load_problem(
         init,
         values,
         given,
+        declarations,
     )
 
 

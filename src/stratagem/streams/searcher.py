@@ -8,6 +8,7 @@ from stratagem.streams.declarations import Kind
 from stratagem.streams.discrete import Discrete, Failure
 from stratagem.streams.layer import Optimist
 from stratagem.streams.run import Run
+from stratagem.streams.scope import Scope
 from stratagem.streams.skeleton import Retracing
 from stratagem.streams.stream import ANY, Stream
 from stratagem.streams.view import NEVER
@@ -27,14 +28,16 @@ class Miss(Enum):
 
 
 class Searcher:
-    def __init__(self, run: Run, streams: Sequence[Stream], starts_deep: bool) -> None:
+    def __init__(
+        self, run: Run, streams: Sequence[Stream], starts_deep: bool, scope: Scope | None = None
+    ) -> None:
         """These streams are assumed to succeed. If it `starts_deep`, the first bound lets all of them."""
         self._run, settings = run, run.settings
         depth, is_recursive = _shape(streams)
         depth = min(depth, 1) if is_recursive else depth
         first = max(min(settings.initial_complexity, _LONGEST_STRIDE), depth * starts_deep)
         self.bound = int(min(first, settings.max_complexity))
-        self._optimist = Optimist(run.knowledge, run.encoding, streams)
+        self._optimist = Optimist(run.knowledge, run.encoding, streams, scope)
         self._discrete = Discrete(self._optimist, settings)
         self._max_atoms = _MAX_ATOMS_IF_RECURSIVE if is_recursive else _MAX_ATOMS
         self.withheld = 0

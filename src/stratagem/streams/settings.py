@@ -1,12 +1,15 @@
 """The options of one solve."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from numbers import Real
+from os import PathLike
 from typing import Any
 
+from stratagem.files import FilePath
+from stratagem.network.model import Model
 from stratagem.pddl.messages import unknown
 from stratagem.streams.constraints import PlanConstraints
 from stratagem.streams.hints import Info
@@ -54,6 +57,9 @@ class Settings:
     rebind: bool = True
     planner: str = ""
     verbose: bool = False
+    model: Model | FilePath | None = None
+    features: Callable[[Any], Any] | None = None
+    """For the model: from an initial object to a vector of numbers, or to None."""
 
     @property
     def wants_optimal_search(self) -> bool:
@@ -77,6 +83,10 @@ class Settings:
                 check_amount(value, name)
             if name in _FORMS and value is not None and not _has_form(value, name):
                 raise StreamError(f"{name} must be {_FORMS[name][1]}, but is {describe(value)}")
+        if not isinstance(model := given.get("model"), Model | str | PathLike | None):
+            raise StreamError(f"model must be a Model or the path of one, but is {describe(model)}")
+        if not callable(features := given.get("features")) and features is not None:
+            raise StreamError(f"features must be a function, but is {describe(features)}")
         return cls(**{name: value for name, value in given.items() if value is not None})
 
 

@@ -7,21 +7,31 @@ from typing import Any
 from stratagem import clock
 from stratagem.budget import Budget
 from stratagem.errors import LimitError, OutOfTimeError
+from stratagem.network.model import as_model
 from stratagem.pddl.messages import unknown
 from stratagem.search.result import Status
 from stratagem.streams.diagnosis import Diagnosis, diagnose
+from stratagem.streams.guidance.advice import advise, check_model, with_learned_hints
 from stratagem.streams.incremental import incremental
 from stratagem.streams.knowledge import Knowledge
 from stratagem.streams.language import StreamError
 from stratagem.streams.optimistic import Optimistic
 from stratagem.streams.problem import load_problem
 from stratagem.streams.run import Finished, Run
+from stratagem.streams.scope import Advice
 from stratagem.streams.settings import Algorithm, Settings
 from stratagem.streams.solution import Certificate, Solution
 
 
 def solve(problem: Sequence[Any], algorithm: str | None = Algorithm.ADAPTIVE, **options: Any) -> Solution:
     """Plan with `"adaptive"`, `"binding"`, `"focused"` or `"incremental"`. `Settings` lists the options."""
+    return attempt(problem, algorithm, **options)[0]
+
+
+def attempt(
+    problem: Sequence[Any], algorithm: str | None = Algorithm.ADAPTIVE, **options: Any
+) -> tuple[Solution, Run | None]:
+    """The solution, and the run unless a limit came first."""
     if algorithm is not None and algorithm not in list(Algorithm):
         raise StreamError(unknown("algorithm", str(algorithm), list(Algorithm)))
     settings, start = Settings.of(options), clock.now()
@@ -33,13 +43,23 @@ def solve(problem: Sequence[Any], algorithm: str | None = Algorithm.ADAPTIVE, **
         loaded = load_problem(
             problem, settings.stream_info, settings.constraints, settings.unit_costs, budget.check
         )
+        advice = Advice()
+        if settings.model is not None:
+            check_model(model := as_model(settings.model), loaded, settings.features)
+            advice = advise(model, loaded, settings.features)
+            import os
+
+            if os.environ.get("HINTS"):
+                loaded = with_learned_hints(model, loaded)
+            if os.environ.get("NOEARLY"):
+                advice = advice._replace(early_tests=())
         knowledge = Knowledge(loaded, budget, settings.verbose)
         run = Run(knowledge, settings, start)
         if algorithm == Algorithm.INCREMENTAL:
             for _ in incremental(run, skips_lazy_tests=False):
                 pass
         else:
-            Optimistic(run, Algorithm(algorithm or Algorithm.ADAPTIVE)).solve()
+            Optimistic(run, Algorithm(algorithm or Algorithm.ADAPTIVE), advice).solve()
         status, reason = Status.GAVE_UP, f"no plan is found up to level {settings.max_complexity}"
     except Finished as end:
         status, reason = end.args
@@ -64,7 +84,7 @@ def solve(problem: Sequence[Any], algorithm: str | None = Algorithm.ADAPTIVE, **
         (knowledge.expansions, knowledge.evaluations) if knowledge else (0, 0)
     )
     solution.seconds = clock.now() - start
-    return solution
+    return solution, run
 
 
 def solve_incremental(problem: Sequence[Any], **options: Any) -> Solution:

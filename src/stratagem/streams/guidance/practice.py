@@ -1,0 +1,134 @@
+"""Learning from practice: solve small problems, fit the network to their lessons, and solve more with it."""
+
+import inspect
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import count, cycle, islice
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from stratagem import clock
+from stratagem.network.model import Model
+from stratagem.network.vocabulary import Symbol
+from stratagem.streams.guidance.fitting import SETTINGS, blank_model, fit
+from stratagem.streams.guidance.lesson import Lesson, lesson_of
+from stratagem.streams.guidance.outline import check_declared, declared
+from stratagem.streams.language import PDDLProblem, StreamError
+from stratagem.streams.objects import describe
+from stratagem.streams.settings import Settings
+from stratagem.streams.solver import attempt
+
+_ROUNDS = ((0.15, 0.25), (0.45, 0.6), (0.75, 0.99))
+"""The shares of the time by which each round's solving, and then its fitting, are over."""
+_LONGEST_SOLVE = 0.1
+"""As a share of the time."""
+_TIMES_THE_USUAL, _SOLVES_TO_TELL = 20, 5
+"""A problem is also given up after so many times the median, once there is one."""
+_HELD_OUT = round(1 / SETTINGS.validation_share)
+"""One in so many problems."""
+
+
+def learn(
+    problems: Iterable[Any] | Callable[..., Any], *, time_limit: float = 120.0, seed: int = 0, **options: Any
+) -> Model:
+    """Practise on small problems, for at most so many seconds, and return a model for `solve`.
+
+    `problems` may be a function that makes one, from a seed if it takes an argument. The `options` are those
+    of `solve`, such as `features`, and a problem with its own is given as a pair `(problem, options)`.
+    Ctrl-C returns the model of the last round, if there is one.
+    """
+    if not (isinstance(time_limit, Real) and 0 < time_limit < math.inf):
+        raise StreamError(f"time_limit must be a positive number of seconds, but is {describe(time_limit)}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise StreamError(f"seed must be a whole number that is not negative, but is {describe(seed)}")
+    Settings.of(options)
+    start, rng, model = clock.now(), np.random.default_rng(seed), None
+    practice = _Practice(_Source(problems, rng), options, _LONGEST_SOLVE * time_limit)
+    try:
+        for solved_by, fitted_by in _ROUNDS:
+            practice.solve(model, start + solved_by * time_limit)
+            if practice.lessons:
+                model = practice.fit(model, start + fitted_by * time_limit, seed, rng)
+    except KeyboardInterrupt:
+        if not model:
+            raise
+    if not model:
+        raise StreamError(f"there is nothing to learn from: {practice.trouble}")
+    return model
+
+
+class _Source:
+    """Gives each problem with a number. A list is gone through again, at most once in a round."""
+
+    def __init__(self, problems: Any, rng: np.random.Generator) -> None:
+        self._most = None
+        self._stream: Iterator[tuple[int, Any]]
+        if callable(problems):
+            takes_seed = bool(inspect.signature(problems).parameters)
+            seeds = ((int(rng.integers(1 << 31)),) if takes_seed else () for _ in count())
+            self._stream = enumerate(problems(*own) for own in seeds)
+        elif isinstance(problems, str | Mapping) or not isinstance(problems, Iterable):
+            raise StreamError(
+                f"expected problems, or a function that makes one, but got {describe(problems)}"
+            )
+        elif isinstance(problems, Sequence):
+            listed = [problems] if isinstance(problems, PDDLProblem) else problems
+            self._stream, self._most = cycle(enumerate(listed)), len(listed)
+        else:
+            self._stream = enumerate(problems)
+
+    def round(self) -> Iterator[tuple[int, Any, Mapping[str, Any]]]:
+        for number, item in islice(self._stream, self._most):
+            is_pair = isinstance(item, Sequence) and len(item) == 2 and isinstance(item[1], Mapping)
+            yield (number, item[0], item[1]) if is_pair else (number, item, {})
+
+
+class _Practice:
+    def __init__(self, source: _Source, options: Mapping[str, Any], longest: float) -> None:
+        self._source, self._options, self._longest = source, options, longest
+        self.lessons: list[tuple[int, Lesson]] = []
+        self.trouble = "there are no problems"
+        """Why the last problem taught nothing."""
+        self._seconds: list[float] = []
+        self._tallies: dict[str, Counter[str]] = defaultdict(Counter)
+        self._domain, self._declared = "", set[Symbol]()
+
+    def solve(self, model: Model | None, end: float) -> None:
+        for number, problem, own in self._source.round():
+            options = {**self._options, **own}
+            limit = self._longest
+            if len(self._seconds) >= _SOLVES_TO_TELL:
+                limit = min(limit, _TIMES_THE_USUAL * statistics.median(self._seconds))
+            options["max_time"] = min(limit, Settings.of(options).max_time)
+            solution, run = attempt(problem, **(options | {"model": model} if model else options))
+            self.trouble = (
+                f"no problem was solved within {options['max_time']:.3g} s; {solution.diagnosis.reason}"
+            )
+            if run:
+                if not self._declared:
+                    self._domain, self._declared = run.problem.domain.name, declared(run.problem)
+                check_declared(self._declared, run.problem, "the first problem")
+                for stream in run.problem.streams:
+                    self._tallies[stream.name].update(asdict(run.knowledge.tallies[stream]))
+            if run and run.best:
+                self.trouble = "the problems have no initial objects"
+                self._seconds.append(solution.seconds)
+                self.lessons += [(number, lesson)] if len((lesson := lesson_of(run)).answers) else []
+            if clock.now() > end:
+                break
+
+    def fit(self, model: Model | None, end: float, seed: int, rng: np.random.Generator) -> Model:
+        """It starts afresh if there are facts or vectors that the model has not met."""
+        everything = [lesson for _, lesson in self.lessons]
+        blank = blank_model(self._domain, self._declared, everything, seed)
+        model = model if model and model.vocabulary == blank.vocabulary else blank
+        kept = [lesson for number, lesson in self.lessons if (number + 1) % _HELD_OUT]
+        held_out = [lesson for number, lesson in self.lessons if not (number + 1) % _HELD_OUT]
+        model = fit(model, kept or everything, held_out or everything, end, rng)
+        streams = {name: dict(tally) for name, tally in self._tallies.items()}
+        return replace(model, statistics=model.statistics | {"streams": streams})
