@@ -25,8 +25,10 @@ from stratagem.streams.solver import attempt
 
 _ROUNDS = ((0.15, 0.25), (0.45, 0.6), (0.75, 0.99))
 """The shares of the time by which each round's solving, and then its fitting, are over."""
+_LAST_SOLVE = 0.9
+"""The share of the time at which a solve that is still running is stopped."""
 _LONGEST_SOLVE = 0.1
-"""As a share of the time."""
+"""As a share of the time. It doubles with each failure before the first success."""
 _TIMES_THE_USUAL, _SOLVES_TO_TELL = 20, 5
 """A problem is also given up after so many times the median, once there is one."""
 _HELD_OUT = round(1 / SETTINGS.validation_share)
@@ -48,7 +50,7 @@ def learn(
         raise StreamError(f"seed must be a whole number that is not negative, but is {describe(seed)}")
     Settings.of(options)
     start, rng, model = clock.now(), np.random.default_rng(seed), None
-    practice = _Practice(_Source(problems, rng), options, _LONGEST_SOLVE * time_limit)
+    practice = _Practice(_Source(problems, rng), options, time_limit)
     try:
         for solved_by, fitted_by in _ROUNDS:
             practice.solve(model, start + solved_by * time_limit)
@@ -89,8 +91,9 @@ class _Source:
 
 
 class _Practice:
-    def __init__(self, source: _Source, options: Mapping[str, Any], longest: float) -> None:
-        self._source, self._options, self._longest = source, options, longest
+    def __init__(self, source: _Source, options: Mapping[str, Any], seconds: float) -> None:
+        self._source, self._options = source, options
+        self._longest, self._last_solve = _LONGEST_SOLVE * seconds, clock.now() + _LAST_SOLVE * seconds
         self.lessons: list[tuple[int, Lesson]] = []
         self.trouble = "there are no problems"
         """Why the last problem taught nothing."""
@@ -101,7 +104,8 @@ class _Practice:
     def solve(self, model: Model | None, end: float) -> None:
         for number, problem, own in self._source.round():
             options = {**self._options, **own}
-            limit = self._longest
+            if (limit := min(self._longest, self._last_solve - clock.now())) <= 0:
+                break
             if len(self._seconds) >= _SOLVES_TO_TELL:
                 limit = min(limit, _TIMES_THE_USUAL * statistics.median(self._seconds))
             options["max_time"] = min(limit, Settings.of(options).max_time)
@@ -119,6 +123,7 @@ class _Practice:
                 self.trouble = "the problems have no initial objects"
                 self._seconds.append(solution.seconds)
                 self.lessons += [(number, lesson)] if len((lesson := lesson_of(run)).answers) else []
+            self._longest *= 1 if self._seconds else 2
             if clock.now() > end:
                 break
 
