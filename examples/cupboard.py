@@ -1,7 +1,7 @@
-"""Rearrangement that needs buffer space: some jars in a cupboard trade places, and the rest end as they began.
+"""Rearrangement that needs buffer space: three jars in a cupboard trade places, and the rest must not.
 
 The hand goes straight in from the front, so jars that are in the way must wait on a tray and then go back.
-Most trays are too full to take another jar.
+All trays but two are too full to take another jar.
 
     python examples/cupboard.py [N_JARS [MODEL]]
 """
@@ -52,7 +52,7 @@ def passes(jar, pose, other, at):
 
 
 def problem(size=8, seed=0):
-    """Three jars in the cupboard trade places."""
+    """The goal names the place of every jar."""
     rng = random.Random(seed)
     n_trays = 2 + size // 8
     trays = {f"tray{number}": (-5.0 * (number + 1), -5.0 * number - 1.5) for number in range(n_trays)}
@@ -84,4 +84,10 @@ def problem(size=8, seed=0):
 
 
 def features(value):
+    """A pose is its own vector."""
     return value if isinstance(value, tuple) else None
+
+
+if __name__ == "__main__":
+    size, model = int(sys.argv[1]) if sys.argv[1:] else 8, sys.argv[2] if sys.argv[2:] else None
+    print_solution(solve(problem(size), max_time=60, model=model, features=features))

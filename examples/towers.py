@@ -107,3 +107,8 @@ def problem(size=6, seed=0):
 def features(value):
     """A pose is its own vector."""
     return value if isinstance(value, tuple) else None
+
+
+if __name__ == "__main__":
+    size, model = int(sys.argv[1]) if sys.argv[1:] else 6, sys.argv[2] if sys.argv[2:] else None
+    print_solution(solve(problem(size), max_time=60, model=model, features=features))

@@ -1,3 +1,6 @@
+import importlib
+from pathlib import Path
+
 import pytest
 
 from stratagem.streams import warm_up
@@ -7,3 +10,9 @@ from stratagem.streams import warm_up
 def warm():
     """Kernels load before any test that has a short limit."""
     warm_up()
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    return importlib.import_module

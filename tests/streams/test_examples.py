@@ -1,4 +1,3 @@
-import importlib
 import itertools
 import math
 import re
@@ -12,12 +11,6 @@ from stratagem.streams.settings import Settings
 from tests.streams.samples import ALGORITHMS
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def example(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "examples")
-    return importlib.import_module
 
 
 def replay(plan, poses):

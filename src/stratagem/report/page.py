@@ -77,6 +77,8 @@ def _learning(path: FilePath) -> list[str]:
 
     model = load_model(path)
     title = f"<h2>Learning {escape(printable(model.vocabulary.domain))}</h2>"
+    if model.vocabulary.is_for_streams:
+        return [title, "<p>The model is for streams, and has no such curves.</p>"]
     return [title, *(plots.learning(model.curve) if model.curve else ["<p>No validation was recorded.</p>"])]
 
 

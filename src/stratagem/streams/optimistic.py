@@ -37,7 +37,7 @@ class Optimistic:
     def __init__(self, run: Run, algorithm: Algorithm, advice: Advice) -> None:
         self._run, self._knowledge, self._algorithm = run, run.knowledge, algorithm
         self._assumed = [stream for stream in run.problem.streams if stream not in run.encoding.lazy]
-        self._scope, self._early_tests = Scope(run.knowledge, advice.sleepers), advice.early_tests
+        self._advice, self._scope = advice, Scope(run.knowledge, advice.sleepers)
         self._searcher = Searcher(run, self._assumed, starts_deep=True, scope=self._scope)
         self._queue = BindingQueue(run)
         self._incremental = self._help()
@@ -50,6 +50,7 @@ class Optimistic:
     def solve(self) -> None:
         """Raises `Finished`, or the budget's error."""
         run = self._run
+        self._test_early()
         self._solve_narrowly()
         seconds = in_vain = 0.0
         for attempt in count(1):
@@ -71,15 +72,21 @@ class Optimistic:
             if allowance > 0 and (attempt >= _ROUNDS_ALONE or in_vain > 2 * _USUAL_MISS):
                 self._step_incremental(clock.now() + allowance, _PRICE_OF_BLIND_CALLS)
 
+    def _test_early(self) -> None:
+        """So that the first plan already goes round what is in the way."""
+        run, end = self._run, clock.now() + self._advice.early_seconds
+        if tests := [stream for stream in run.problem.streams if stream.name in self._advice.early_tests]:
+            for _ in Agenda(self._knowledge, run.encoding, tests, self._scope.sleepers).calls(1):
+                if clock.now() > end:
+                    break
+
     def _solve_narrowly(self) -> None:
         """Search for as long as some objects sleep. Nothing is proved, and Incremental waits."""
-        run, scope, seconds = self._run, self._scope, 0.0
-        tests = [s for s in run.problem.streams if s.name in self._early_tests and not s.fluents]
-        if tests and scope.sleepers:
-            Agenda(self._knowledge, run.encoding, tests, scope.sleepers).run(1)
+        scope, seconds = self._scope, 0.0
         while scope.sleepers:
             found, seconds = self._search(seconds)
-            if found == Miss.ALWAYS or not self._go_on_from(found) or scope.is_due():
+            # Each miss for now makes the next search longer, which may be in vain with these objects.
+            if found in (Miss.ALWAYS, Miss.FOR_NOW) or not self._go_on_from(found) or scope.is_due():
                 scope.widen()
             self._queue.work(seconds * self._ratio)
 

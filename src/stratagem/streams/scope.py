@@ -20,6 +20,8 @@ class Advice(NamedTuple):
     """The one that is likeliest to matter comes first."""
     early_tests: Collection[str] = ()
     """Streams to run on all initial objects that are awake, before any search."""
+    early_seconds: float = 0.0
+    """The most that those may take."""
 
 
 class Scope:

@@ -46,13 +46,8 @@ def attempt(
         advice = Advice()
         if settings.model is not None:
             check_model(model := as_model(settings.model), loaded, settings.features)
-            advice = advise(model, loaded, settings.features)
-            import os
-
-            if os.environ.get("HINTS"):
-                loaded = with_learned_hints(model, loaded)
-            if os.environ.get("NOEARLY"):
-                advice = advice._replace(early_tests=())
+            advice = advise(model, loaded, settings.features, budget.check)
+            loaded = with_learned_hints(model, loaded)
         knowledge = Knowledge(loaded, budget, settings.verbose)
         run = Run(knowledge, settings, start)
         if algorithm == Algorithm.INCREMENTAL:

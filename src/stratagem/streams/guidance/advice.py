@@ -1,6 +1,7 @@
 """What a model says of one problem. The network runs once, before the first search."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +18,6 @@ from stratagem.streams.scope import Advice
 
 _LEAST_LOG_ODDS = -2.5
 """For an object to start awake. One too many slows each search a little, and one too few wastes them."""
-_CHEAP_TEST = 5e-5
-"""In seconds."""
 
 
 def check_model(model: Model, problem: StreamProblem, features: Features | None) -> None:
@@ -31,32 +30,28 @@ def check_model(model: Model, problem: StreamProblem, features: Features | None)
         raise ModelError("the model was learned with features, so solve needs the same function as features=")
 
 
-def advise(model: Model, problem: StreamProblem, features: Features | None) -> Advice:
+def advise(
+    model: Model, problem: StreamProblem, features: Features | None, poll: Callable[[], None]
+) -> Advice:
     scales = model.statistics["vectors"]
     outline = outline_of(problem, features)
     for length in sorted(length for length in outline.vectors if str(length) not in scales):
         cause = f"the model was learned without features of length {length}, and ignores them"
         warnings.warn(cause, StreamWarning, stacklevel=1)
-    graph = encode(outline, model.vocabulary, scales)
+    graph = encode(outline, model.vocabulary, scales, poll)
     log_odds = Network(model.architecture).score(model.parameters, graph)[0][:, 0]
     ranked = np.argsort(-log_odds, kind="stable")
     sleepers = [outline.names[at] for at in ranked[log_odds[ranked] < _LEAST_LOG_ODDS].tolist()]
-    tallies = _tallies(model)
-    tests = [(s.name, tallies[s.name]) for s in problem.streams if s.name in tallies and not s.outputs]
-    early = [n for n, own in tests if own.successes < own.calls and own.seconds < _CHEAP_TEST * own.calls]
-    return Advice(sleepers, early)
+    return Advice(sleepers, model.statistics["early_tests"], model.statistics["seconds"])
 
 
 def with_learned_hints(model: Model, problem: StreamProblem) -> StreamProblem:
     """Each stream for which the user gave neither hint gets its `p_success` and `overhead` from practice."""
-    tallies, streams = _tallies(model), []
+    tallies, streams = model.statistics["streams"], []
     for stream in problem.streams:
-        if (tally := tallies.get(stream.name)) and stream.info.p_success is stream.info.overhead is None:
+        tally = Tally(**tallies.get(stream.name, {}))
+        if tally.calls and stream.info.p_success is stream.info.overhead is None:
             chance, seconds = (tally.successes + 1) / (tally.calls + 2), tally.seconds / tally.calls
             stream = replace(stream, info=replace(stream.info, p_success=chance, overhead=seconds))
         streams.append(stream)
     return replace(problem, streams=tuple(streams))
-
-
-def _tallies(model: Model) -> dict[str, Tally]:
-    return {name: Tally(**own) for name, own in model.statistics["streams"].items() if own["calls"]}

@@ -29,13 +29,14 @@ SETTINGS = Settings(
     patience=8,
 )
 """Nothing sums or compares over the whole graph, so an answer means the same in a larger one."""
+_LEAST_GAIN = 1e-4
 
 
 def blank_model(domain: str, declared: Collection[Symbol], lessons: Sequence[Lesson], seed: int) -> Model:
     outlines = [lesson.outline for lesson in lessons]
     scales = measure(outlines)
     model = model_for(vocabulary_for(domain, declared, outlines, scales), SETTINGS, seed)
-    return replace(model, statistics={"vectors": scales, "streams": {}})
+    return replace(model, statistics={"vectors": scales})
 
 
 def fit(
@@ -64,9 +65,6 @@ def fit(
             best, least = parameters, loss
         if waited >= SETTINGS.patience or clock.now() > end:
             return replace(model, parameters=best, curve=curve)
-
-
-_LEAST_GAIN = 1e-4
 
 
 def _encoded(model: Model, lessons: Sequence[Lesson]) -> tuple[list[Graph], list[Float32Rows]]:

@@ -5,7 +5,7 @@ difference, since distances mean the same in a larger scene and coordinates do n
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,9 @@ def vocabulary_for(
     return Vocabulary(domain, tuple(sorted(symbols)))
 
 
-def encode(outline: Outline, vocabulary: Vocabulary, scales: Scales) -> Graph:
+def encode(
+    outline: Outline, vocabulary: Vocabulary, scales: Scales, poll: Callable[[], None] = lambda: None
+) -> Graph:
     """Facts and kinds that the vocabulary lacks are left out."""
     channels, atoms = vocabulary.channels, {symbol: np.array(own) for symbol, own in outline.atoms.items()}
     n_objects, n_questions = max(1, outline.n_nodes), len(outline.names)
@@ -58,7 +60,7 @@ def encode(outline: Outline, vocabulary: Vocabulary, scales: Scales) -> Graph:
             spread = (2 * rows.clip(low, high) - low - high) / np.where(high > low, high - low, 1)
             blocks.append((nodes, _own_columns(length), np.column_stack([np.ones(len(rows)), spread])))
             if scale["gap"]:
-                first, second = _neighbours(rows, _NEIGHBOURS)
+                first, second = _neighbours(rows, _NEIGHBOURS, poll)
                 links, n_objects = np.arange(n_objects, n_objects + len(first)), n_objects + len(first)
                 atoms[_near(length)] = np.column_stack([links, nodes[first], nodes[second]])
                 offsets = (rows[second] - rows[first]) / scale["gap"]
@@ -96,10 +98,11 @@ def _near(length: int) -> Symbol:
     return Symbol("near", str(length), 3)
 
 
-def _neighbours(rows: Float32Rows, most: int) -> Int64Rows:
+def _neighbours(rows: Float32Rows, most: int, poll: Callable[[], None] = lambda: None) -> Int64Rows:
     """int64[2, n_pairs]: each row, with each of the others that are nearest."""
     count, found = min(most, len(rows) - 1), []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
+        poll()
         distances = np.linalg.norm(rows[start : start + _ROWS_AT_ONCE, None] - rows, axis=2)
         np.fill_diagonal(distances[:, start:], np.inf)
         found.append(np.argpartition(distances, count, axis=1)[:, :count].ravel())

@@ -15,6 +15,8 @@ class Lesson(NamedTuple):
     outline: Outline
     answers: Float32Rows
     """float32[n_names, 1]: 1 for an object that mattered."""
+    spoilers: set[str]
+    """The tests that failed, and the predicates that held, on initial objects alone."""
 
 
 def lesson_of(run: Run) -> Lesson:
@@ -30,4 +32,11 @@ def lesson_of(run: Run) -> Lesson:
             calls += map(knowledge.origins.get, call.stream.domain_facts(call.inputs))
             if call.stream.kind != Kind.RULE and call.stream not in run.encoding.lazy:
                 used.update(call.inputs)
-    return Lesson(outline, np.array([name in used for name in outline.names], np.float32).reshape(-1, 1))
+    initial = set(outline.names)
+    spoilers = {
+        test.name
+        for (test, inputs), verdict in knowledge.verdicts.items()
+        if verdict == (test.kind == Kind.PREDICATE) and initial.issuperset(inputs)
+    }
+    answers = np.array([name in used for name in outline.names], np.float32)
+    return Lesson(outline, answers[:, None], spoilers)

@@ -135,5 +135,9 @@ class _Practice:
         kept = [lesson for number, lesson in self.lessons if (number + 1) % _HELD_OUT]
         held_out = [lesson for number, lesson in self.lessons if not (number + 1) % _HELD_OUT]
         model = fit(model, kept or everything, held_out or everything, end, rng)
-        streams = {name: dict(tally) for name, tally in self._tallies.items()}
-        return replace(model, statistics=model.statistics | {"streams": streams})
+        measured = {
+            "streams": {name: dict(tally) for name, tally in self._tallies.items()},
+            "early_tests": sorted({name for lesson in everything for name in lesson.spoilers}),
+            "seconds": statistics.median(self._seconds),
+        }
+        return replace(model, statistics=model.statistics | measured)
