@@ -24,7 +24,7 @@ from stratagem.search.lifted import width_search
 from stratagem.search.loop import Evaluator, Search, is_cheaper
 from stratagem.search.optimal import optimal_search
 from stratagem.search.options import Algorithm, Options
-from stratagem.search.policy import PolicySearch, follow_policy
+from stratagem.search.policy import PolicyRunner, PolicySearch
 from stratagem.search.race import SECOND, NoPlanError, Race, Runner
 from stratagem.search.result import Status
 from stratagem.search.satisficing import MIXED, Scorer, greedy_search, portfolio, weighted_search
@@ -127,16 +127,15 @@ class Planner:
             strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
             return self._race.finish([Runner(self._guided(strategy))])
 
-        serial = Runner(
-            SerialSearch(space), spent=0 if algorithm == Algorithm.AUTO else math.inf, is_complete=False
-        )
-        guided = []
+        by_goal = SerialSearch(space)
+        serial = Runner(by_goal, is_complete=False, is_promising=by_goal.is_promising)
+        serial.spent = 0 if algorithm == Algorithm.AUTO else math.inf
+        guided: list[Runner] = []
         if self.guide and algorithm == Algorithm.AUTO:
-            guided = [
-                policy := Runner(PolicySearch(space, self.guide(space), self._rescue), is_complete=False)
-            ]
-            if (plan := follow_policy(self._race, policy, serial)) is not None:
-                return self._cheaper_of(plan, serial, policy.spent) if policy.has_won else plan
+            policy = PolicyRunner(PolicySearch(space, self.guide(space), self._rescue))
+            if (plan := policy.lead(self._race)) is not None:
+                return self._cheaper_of(plan, serial, policy.work)
+            guided.append(policy)
         if self.heuristic:
             return self._race.finish([Runner(self._plain_search(users_heuristic(self.heuristic, space)))])
         if guided and guided[0].spent == math.inf:

@@ -18,7 +18,7 @@ from stratagem.task.task import Task
 Rescue = Callable[[int, float], list[int] | None]
 """Looks for a plan from a state, for so many seconds."""
 
-_ALONE, _NEAR_HORIZON, _FAR_HORIZON = SECOND, 10 * SECOND, 30 * SECOND
+_ALONE, _NEAR_HORIZON, _FAR_HORIZON = SECOND, 10 * SECOND, 60 * SECOND
 _MILESTONES_BACK = (1, 3, 9, 27)
 _LEAST_SECONDS, _SHARE_FOR_RESCUE = 0.25, 0.5
 
@@ -86,14 +86,21 @@ class PolicySearch:
         return Outcome.EXHAUSTED
 
 
-def follow_policy(race: Race, policy: Runner, rival: Runner) -> list[int] | None:
-    """The policy runs alone while its pace would reach the goal within the near horizon, and beside the rival
-    within the far one. A slower one is left unfinished, so that it can take turns with other searches."""
-    assert isinstance(policy.search, PolicySearch)
-    for runners, horizon in (([policy], _NEAR_HORIZON), ([policy, rival], _FAR_HORIZON)):
-        while (due := max(_ALONE, policy.search.progress * horizon) - policy.spent) > 0:
-            if (plan := race.run(runners, due)) is not None:
+class PolicyRunner(Runner):
+    """A policy's place in a race depends on its pace: how soon it would reach the goal if it kept that up."""
+
+    def __init__(self, policy: PolicySearch) -> None:
+        super().__init__(policy, is_complete=False, is_promising=lambda: self._ahead_of(_FAR_HORIZON) > 0)
+        self._policy = policy
+
+    def lead(self, race: Race) -> list[int] | None:
+        """Run alone while the goal is near. A slower policy is left to take turns with other searches."""
+        while self.spent < math.inf and (due := self._ahead_of(_NEAR_HORIZON)) > 0:
+            if (plan := race.run([self], due)) is not None:
                 return plan
-    if policy.spent < math.inf:
-        policy.spent = 0
-    return None
+        if self.spent < math.inf:
+            self.spent = 0
+        return None
+
+    def _ahead_of(self, horizon: float) -> float:
+        return max(_ALONE, self._policy.progress * horizon) - self.work

@@ -10,6 +10,7 @@ from stratagem.search.result import Status
 
 SECOND = 3e8
 """About so many of a budget's steps, which are the unit of work."""
+_PROMISING = 8
 _LONGEST_TURN = 512
 """In expansions."""
 
@@ -38,6 +39,13 @@ class Runner:
     has_won: bool = False
     is_complete: bool = True
     """If not, its exhaustion proves nothing, and makes `spent` infinite."""
+    is_promising: Callable[[], bool] = bool
+    """While this holds, its share is several times as large."""
+    work: float = 0.0
+
+    def charge(self, work: float) -> None:
+        self.work += work
+        self.spent += work / self.share / (_PROMISING if self.is_promising() else 1)
 
 
 @dataclass
@@ -77,7 +85,7 @@ class Race:
                     raise NoPlanError(Status.UNSOLVABLE, "no reachable state satisfies the goal")
                 runner.spent = math.inf
             before, now = now, self.clock()
-            runner.spent += (now - before) / runner.share
+            runner.charge(now - before)
         return None
 
     def _advance(self, search: Resumable, turn: int) -> Outcome:

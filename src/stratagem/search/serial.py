@@ -42,6 +42,10 @@ class SerialSearch:
             self.expansions = self.evaluations = self.expansions + 1
         return Outcome.PAUSED
 
+    def is_promising(self) -> bool:
+        """Whether most pursuits have added to the plan."""
+        return self.expansions < 2 * (len(self._legs) - 1)
+
     def plan(self) -> list[int]:
         return list(chain.from_iterable(leg.actions for leg in self._legs))
 
