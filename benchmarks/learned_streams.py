@@ -22,14 +22,13 @@ from stratagem import clock
 from stratagem.streams import learn, solve, warm_up
 
 HERE = Path(__file__).parent
-PRACTICE_SECONDS = {"clutter": 120, "towers": 60, "cupboard": 60}
+PRACTICE_SECONDS = {"clutter": 120, "towers": 60, "cupboard": 30}
 PRACTICE_SIZES = range(6, 21)
 TEST_SIZES = (48, 96, 192)
 COUNTS, QUICK_COUNTS = (6, 3, 2), (4, 2, 1)
 """How many problems of each size."""
 FIRST_TEST_SEED = 1 << 31
 """Practice has only lower seeds."""
-LIMIT = 60.0
 
 
 def pose(family, size, seed):
@@ -51,14 +50,14 @@ def train(family, path):
     return clock.now() - start
 
 
-def measure(family, size, seed, **options):
+def measure(family, size, seed, limit, **options):
     problem, features, task = pose(family, size, seed)
     gc.collect()
     start = clock.now()
-    solution = solve(problem, max_time=LIMIT, features=features, **options)
+    solution = solve(problem, max_time=limit, features=features, **options)
     seconds = clock.now() - start
-    if solution.plan is None or seconds > LIMIT:
-        return {"solved": False, "seconds": LIMIT, "cost": None, "status": str(solution.status)}
+    if solution.plan is None or seconds > limit:
+        return {"solved": False, "seconds": limit, "cost": None, "status": str(solution.status)}
     if task:
         task.replay(task.trajectory(solution.plan))
     return {"solved": True, "seconds": seconds, "cost": solution.cost, "status": str(solution.status)}
@@ -66,12 +65,12 @@ def measure(family, size, seed, **options):
 
 def compare(family, model, arguments):
     for warming in (None, model):
-        measure(family, PRACTICE_SIZES[-1], 0, model=warming)
+        measure(family, PRACTICE_SIZES[-1], 0, 60, model=warming)
     for size, count in zip(TEST_SIZES, QUICK_COUNTS if arguments.quick else COUNTS, strict=True):
         for number in range(count):
             seed = FIRST_TEST_SEED + 10_000 * arguments.seed + 10 * size + number
-            unguided = measure(family, size, seed, algorithm=arguments.baseline)
-            guided = measure(family, size, seed, model=model)
+            unguided = measure(family, size, seed, arguments.limit, algorithm=arguments.baseline)
+            guided = measure(family, size, seed, arguments.limit, model=model)
             times = f"{unguided['seconds']:.2f} s unguided, {guided['seconds']:.2f} s guided"
             print(f"{family} {size} #{number}: {times}", file=sys.stderr, flush=True)
             yield {"family": family, "size": size, "seed": seed, "unguided": unguided, "guided": guided}
@@ -101,6 +100,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="use the committed models, and fewer problems")
     parser.add_argument("--json", action="store_true", help="print one object in place of the table")
     parser.add_argument("--families", nargs="+", choices=PRACTICE_SECONDS, default=list(PRACTICE_SECONDS))
+    parser.add_argument("--limit", type=float, default=60.0, help="seconds for each solve")
     parser.add_argument("--baseline", default="adaptive", help="the algorithm of the unguided side")
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep the models that are learned")
     arguments = parser.parse_args()
@@ -124,7 +124,9 @@ def main():
         speedups = {family: speedup(own) for family, own in runs.items()}
         listed = [run for own in runs.values() for run in own]
         print(
-            json.dumps({"speedups": speedups, "training_seconds": training, "limit": LIMIT, "runs": listed})
+            json.dumps(
+                {"speedups": speedups, "training_seconds": training, "limit": arguments.limit, "runs": listed}
+            )
         )
         return
     print("| Family | Size | Unguided: solved | s | Guided: solved | s | Speed-up |\n|---|" + "--:|" * 6)
