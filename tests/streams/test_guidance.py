@@ -297,3 +297,25 @@ def test_the_code_in_the_docs_runs(example, tmp_path, monkeypatch):
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(code.replace("time_limit=60", "time_limit=2"), names)
     assert names["solution"].plan[-1].name == "stack"
+
+
+@pytest.mark.parametrize("name", ["towers", "cupboard"])
+def test_a_committed_model_wakes_few_objects_and_works_backwards_too(example, name):
+    family, model = (
+        example(name),
+        stratagem.load_model(ROOT / f"benchmarks/models/streams-{name}.safetensors"),
+    )
+    assert len(sleepers(model, family.problem(96), family.features)) > 150
+    assert solve(family.problem(96), model=model, features=family.features, max_time=60).plan
+    assert solve(family.problem(), model=backwards(model), features=family.features, max_time=60).plan
+
+
+def test_the_robot_clears_up_with_its_model_and_backwards(example):
+    pytest.importorskip("mujoco")
+    clutter, model = (
+        example("clutter"),
+        stratagem.load_model(ROOT / "benchmarks/models/streams-clutter.safetensors"),
+    )
+    for own in (model, backwards(model)):
+        task = clutter.task()
+        assert task.solve(model=own, features=clutter.features(task.world)).trajectory
