@@ -30,7 +30,7 @@ def run(*args):
 def train(source, model, seed, options):
     done = stratagem.load_model(model).checkpoint if model.exists() else {}
     left = options.seconds - done.get("seconds", 0)
-    if done.get("stopped") not in (Stop.CONVERGED, Stop.TIME_LIMIT) and left > 0:
+    if done.get("stopped") not in (Stop.CONVERGED, Stop.TIME_LIMIT, Stop.MAX_UPDATES) and left > 0:
         flags = ["--recipe", options.recipe, "--seed", seed, "--time-limit", left, *["--resume"] * bool(done)]
         flags += [f"--set={change}" for change in options.set]
         run("learn", source / "domain.pddl", source / "training", "-o", model, *flags)
