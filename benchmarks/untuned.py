@@ -118,9 +118,9 @@ def lawn(n, rng):
 
 
 def fuel(n, rng):
-    """Dead ends: there is fuel to call at each island twice."""
+    """Dead ends."""
     islands, crates = names("island", 2 + n // 3), names("crate", n)
-    cans = names("can", 2 * len(islands) - 2)
+    cans = names("can", 2 * len(islands) - 2)  # just enough to sail along all islands and back
     init, goal = moves("lies", crates, islands, rng)
     return islands | crates | cans, [*init, ("boat", "island0"), *(("full", can) for can in cans)], goal
 
