@@ -6,6 +6,7 @@ from stratagem.robots import Pose, World, box, mesh, rearrangement
 from tests.robots.samples import HEIGHT, HOME, URDF, bench, brick, on_bench, panda
 
 PACKAGES = {"example-robot-data": URDF.parents[3]}
+FOLDED = {"panda_joint2": 0.3, "panda_joint4": -3.05, "panda_joint6": 0.5}
 TEXT = URDF.read_text("utf-8")
 
 
@@ -44,6 +45,7 @@ def test_a_bad_urdf_is_explained(tmp_path, old, new, message):
         (lambda: World([panda(tool="panda_hand_tpc")]), "unknown link .*panda_hand_tcp"),
         (lambda: World([panda(home=HOME | {"panda_joint4": 0})]), "panda_joint4 is 0, outside its limits"),
         (lambda: World([panda(home=dict(reversed(HOME.items())))]), "from the shoulder out"),
+        (lambda: World([panda(home=HOME | FOLDED)]), "at home, .* is within 10 mm of"),
         (lambda: World([panda(finger="panda_finger_joint2")]), "mimics panda_finger_joint1"),
         (lambda: World([panda(finger={"panda_finger_joint1": (0, 1)})]), "values from 0.0 to 0.04"),
         (lambda: World([panda(finger="panda_joint7")]), "no joint of the hand"),

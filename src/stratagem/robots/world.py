@@ -23,7 +23,8 @@ from stratagem.robots.robot import BASE_JOINTS, Arm, Robot
 
 Indices = NDArray[np.intp]
 _NEIGHBOURLY = 0.01
-"""Links that are nearer than this at home may touch."""
+"""Links that are nearer than this at home may touch, unless more than `_WRIST` joints of arms part them."""
+_WRIST = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -259,7 +260,16 @@ class World:
         pairs += [pair for limb in self.limbs.values() for pair in combinations(limb.hand, 2)]
         own = (sorted(pair) for pair in pairs if model.body_rootid[pair[0]] == model.body_rootid[pair[1]])
         known = set(model.exclude_signature)
-        return {(model.body(a).name, model.body(b).name) for a, b in own if (a << 16) + b not in known}
+        found = [(a, b) for a, b in own if (a << 16) + b not in known]
+        joints = [joint for limb in self.limbs.values() for joint in limb.joints]
+        carried = [set(self._below(int(link))) for link in model.jnt_bodyid[joints]]
+        for a, b in found:
+            if sum((a in links) != (b in links) for links in carried) > _WRIST:
+                raise InputError(
+                    f"at home, {model.body(a).name} is within {1000 * _NEIGHBOURLY:.0f} mm of "
+                    f"{model.body(b).name}; choose another home, or let them touch in an SRDF"
+                )
+        return {(model.body(a).name, model.body(b).name) for a, b in found}
 
     def _floor_contacts(self) -> set[tuple[str, str]]:
         """A mobile robot's links outside its arms, each with the fixed bodies that reach no higher than 0."""
