@@ -7,12 +7,23 @@ from tests.robots.samples import HEIGHT, HOME, URDF, bench, brick, on_bench, pan
 
 PACKAGES = {"example-robot-data": URDF.parents[3]}
 FOLDED = {"panda_joint2": 0.3, "panda_joint4": -3.05, "panda_joint6": 0.5}
+PAD = '<link name="pad"><collision><geometry><sphere radius="0.002"/></geometry></collision></link>'
 TEXT = URDF.read_text("utf-8")
 
 
 def load(tmp_path, text, **options):
     (tmp_path / "my robot.urdf").write_bytes(text.encode())
     return World([panda(tmp_path / "my robot.urdf", **options)])
+
+
+def test_a_joint_that_mimics_a_mimic_moves_with_the_fingers(tmp_path):
+    joint = """<joint name="pad" type="prismatic"><parent link="panda_hand"/><child link="pad"/>
+        <mimic joint="panda_finger_joint2" multiplier="3" offset="0.1"/></joint></robot>"""
+    text = TEXT.replace(
+        'mimic joint="panda_finger_joint1"', 'mimic joint="panda_finger_joint1" offset="0.01"'
+    )
+    world = load(tmp_path, text.replace("</robot>", PAD + joint), packages=PACKAGES)
+    assert sorted(world.finger_values(world.limb("arm"), 0.02)) == pytest.approx([0.02, 0.03, 0.19])
 
 
 def test_a_urdf_saved_on_windows_loads_alike(tmp_path):
@@ -30,6 +41,13 @@ def test_a_urdf_saved_on_windows_loads_alike(tmp_path):
         ("package://example-robot-data", "package://other", "the package other is not found"),
         ('"revolute"', '"floating"', "panda_joint1 is floating"),
         ('<parent link="panda_link3"/>', "", "has no parent"),
+        ('velocity="2.175"', 'velocity="-1"', "panda_joint1 has a velocity limit of -1"),
+        ('velocity="2.175"', 'velocity="nan"', "panda_joint1 has a velocity limit of nan"),
+        ('mimic joint="panda_finger_joint1"', 'mimic joint="lost"', "unknown joint to mimic 'lost'"),
+        ('mimic joint="panda_finger_joint1"', 'mimic joint="panda_joint1"', "cannot be coupled"),
+        ('mimic joint="panda_finger_joint1"', 'mimic joint="panda_finger_joint2"', "mimic each other"),
+        ("</robot>", PAD + "</robot>", "no joint connects the links pad and panda_link0"),
+        ('version="1.0" ?>', 'version="1.0" encoding="Shift_JIS"?>', "save the file as UTF-8"),
         ('lower="-2.8973"', 'lower="low"', "robot.urdf: .*low"),
     ],
 )

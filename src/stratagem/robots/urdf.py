@@ -45,6 +45,8 @@ def read_robot(robot: Robot) -> Description:
         joints = {j.attrib["name"]: _joint(j) for j in root.findall("joint") if j.get("type") != "fixed"}
         for arm in robot.arms:
             joints |= _coupled(arm, joints)
+        joints = {name: _led_directly(name, joints) for name in joints}
+        _check_followers(robot, joints)
         files: dict[Path, int] = {}
         for element in root.iterfind("link/collision/geometry/mesh"):
             number = files.setdefault(_locate(element.attrib["filename"], robot), len(files))
@@ -70,6 +72,8 @@ def _parse(file: FilePath) -> Element:
         raise InputError(f"{os.fspath(file)}: cannot read the file: {error.strerror}") from None
     except ElementTree.ParseError as error:
         raise InputError(f"{os.fspath(file)}:{error.position[0]}: {str(error).split(':')[0]}") from None
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{os.fspath(file)}: {error}; save the file as UTF-8") from None
 
 
 def _frames(robot: Robot) -> list[str]:
@@ -82,7 +86,12 @@ def _check_names(root: Element, robot: Robot) -> None:
     if root.tag != "robot" or not links:
         raise ValueError("this is no URDF: it needs a <robot> with a <link>")
     moved = [name for arm in robot.arms for name in (*arm.home, *arm.fingers)]
-    for kind, names, known in (("link", _frames(robot), links), ("joint", [*moved, *robot.posture], joints)):
+    leaders = [mimic.attrib["joint"] for mimic in root.iterfind("joint/mimic")]
+    for kind, names, known in (
+        ("link", _frames(robot), links),
+        ("joint", [*moved, *robot.posture], joints),
+        ("joint to mimic", leaders, [joint.attrib["name"] for joint in root.findall("joint")]),
+    ):
         for name in names:
             if name not in known:
                 raise ValueError(unknown(kind, name, known))
@@ -99,6 +108,8 @@ def _prune(root: Element, robot: Robot) -> None:
             raise ValueError(unknown("link", name, links))
         if name in above and _end(above[name], "parent") not in needed:
             needed.append(_end(above[name], "parent"))
+    if len(roots := sorted(set(needed) - set(above))) > 1:
+        raise ValueError(f"no joint connects the links {roots[0]} and {roots[1]}")
     for link in links.values():
         link[:] = link.findall("collision")
     root[:] = [links[name] for name in links if name in needed] + [above[n] for n in above if n in needed]
@@ -122,7 +133,27 @@ def _joint(joint: Element) -> Joint:
     if mimic is not None:
         follows = mimic.attrib["joint"], float(mimic.get("multiplier", 1)), float(mimic.get("offset", 0))
     joint[:] = [child for child in joint if child.tag not in ("limit", "mimic")]
-    return Joint(lower, upper, float(limits.get("velocity", 0)) or DEFAULT_VELOCITY, follows)
+    if not (velocity := float(limits.get("velocity", 0))) >= 0:
+        raise ValueError(f"the joint {joint.get('name')} has a velocity limit of {velocity}")
+    return Joint(lower, upper, velocity if 0 < velocity < math.inf else DEFAULT_VELOCITY, follows)
+
+
+def _led_directly(name: str, joints: dict[str, Joint]) -> Joint:
+    """A joint that mimics a mimic is made to follow the head of that chain."""
+    leader, factor, offset = name, 1.0, 0.0
+    for _ in joints:
+        if leader not in joints or (follows := joints[leader].mimics) is None:
+            return joints[name]._replace(mimics=None if leader == name else (leader, factor, offset))
+        leader, factor, offset = follows[0], factor * follows[1], factor * follows[2] + offset
+    raise ValueError(f"the joint {name} mimics joints that mimic each other")
+
+
+def _check_followers(robot: Robot, joints: dict[str, Joint]) -> None:
+    """The samplers move each joint of an arm alone, so a linkage would be left behind."""
+    free = {name for arm in robot.arms for name in arm.home}
+    for name, joint in joints.items():
+        if joint.mimics and (name in free or joint.mimics[0] in free):
+            raise ValueError(f"{name} mimics {joint.mimics[0]}, but the joints of an arm cannot be coupled")
 
 
 def _coupled(arm: Arm, joints: dict[str, Joint]) -> dict[str, Joint]:
