@@ -6,7 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stratagem.robots import Event, Move, Pose, ReplayError, Trajectory, box, kitchen, rearrangement, rovers
+from stratagem.robots import (
+    Event,
+    Move,
+    Pose,
+    ReplayError,
+    Trajectory,
+    World,
+    box,
+    kitchen,
+    pr2,
+    rearrangement,
+    rovers,
+)
 from tests.robots.samples import HEIGHT, bench, brick
 
 
@@ -55,6 +67,26 @@ def test_faults_of_motion_are_found(steps):
     task.replay(good)
     with pytest.raises(ReplayError, match="too fast"):
         task.replay(replace(good, times=0.9 * good.times))
+
+
+def test_a_malformed_trajectory_is_refused(steps):
+    task = posed()
+    good = Trajectory.of(task.world, steps)
+    for fault, change in {
+        "not finite": {"times": good.times * np.nan},
+        "not the world's": {"joints": good.joints[::-1]},
+        "has no value": {"positions": good.positions[:, :7]},
+        "at no row": {"events": [*good.events, (len(good.times), steps[3])]},
+    }.items():
+        with pytest.raises(ReplayError, match=fault):
+            task.replay(replace(good, **change))
+
+
+def test_a_joint_of_an_idle_hand_must_mimic():
+    robot = pr2()
+    world = World([replace(robot, arms=robot.arms[:1])])
+    joint = np.array([world.joints.index("r_gripper_r_finger_joint")])
+    refuse(rearrangement(world, {}), [Move(joint, np.array([[0.0], [0.1]]))], "fails to mimic")
 
 
 def test_faults_of_grasping_are_found(steps):

@@ -97,6 +97,7 @@ class Replay:
             "pour": Replay._pour,
             "press": Replay._press,
         }
+        self._check_form(trajectory)
         last = self.world.home
         for row, (time, configuration) in enumerate(zip(trajectory.times, trajectory.positions, strict=True)):
             self._check_joints(last, configuration, time - self._time)
@@ -110,6 +111,17 @@ class Replay:
                 {**own, **judges}[event.kind](self, event)
                 self.attach(event)
             last = configuration
+
+    def _check_form(self, trajectory: Trajectory) -> None:
+        joints, n_rows = self.world.joints, len(trajectory.times)
+        self.require(list(trajectory.joints) == joints, "the joints are not the world's, in its order")
+        self.require(
+            np.shape(trajectory.positions) == (n_rows, len(joints)), "a joint or a time has no value"
+        )
+        is_finite = np.isfinite(trajectory.times).all() and np.isfinite(trajectory.positions).all()
+        self.require(is_finite, "a time or a position is not finite")
+        for row, event in trajectory.events:
+            self.require(row in range(n_rows), f"the {event.kind} of {event.body} is at no row")
 
     def _steps(self, start: Array, end: Array, time: float) -> Iterator[None]:
         n_steps = max(1, math.ceil(abs(end - start).max() / STEP))
@@ -132,6 +144,9 @@ class Replay:
                 abs(end[limb.fingers] - in_step).max() < _ROUNDING, f"the fingers of {arm} part ways"
             )
             self.require(arm not in self.held or change[limb.fingers[0]] < _ROUNDING, f"{arm} loses its grip")
+        for joint, leader, factor, offset in world.mimics:
+            is_in_step = abs(factor * end[leader] + offset - end[joint]) < _ROUNDING
+            self.require(is_in_step, f"{world.joints[joint]} fails to mimic {world.joints[leader]}")
 
     def _check_contacts(self) -> None:
         mujoco.mj_collision(self.model, self.data)

@@ -175,6 +175,12 @@ class World:
         limits = np.array([self._limits[name][:3] for name in self.joints]).reshape(-1, 3)
         self.lower, self.upper, self.velocities = limits.T.copy()
         self.turns = model.jnt_type[: len(self.joints)] == mujoco.mjtJoint.mjJNT_HINGE.value
+        self.mimics = [
+            (joint, self.joints.index(follows[0]), follows[1], follows[2])
+            for joint, name in enumerate(self.joints)
+            if (follows := self._limits[name].mimics) and follows[0] in self.joints
+        ]
+        """A joint, the one that it follows, the multiplier and the offset."""
         self.home = self._home()
         self.limbs = {
             arm.name: self._limb(robot, arm) for robot in self.robots.values() for arm in robot.arms
@@ -201,13 +207,9 @@ class World:
                 if not low <= value <= high:
                     raise InputError(f"{robot.name}: {name} is {value}, outside its limits {low} to {high}")
                 home[joint] = value
-        for joint, name in enumerate(self.joints):
-            if (follows := self._limits[name].mimics) and follows[0] in self.joints:
-                leader = self.joints.index(follows[0])
-                home[joint], *ends = (
-                    follows[1] * own[leader] + follows[2] for own in (home, self.lower, self.upper)
-                )
-                self.lower[joint], self.upper[joint] = sorted(ends)
+        for joint, leader, factor, offset in self.mimics:
+            home[joint], *ends = (factor * own[leader] + offset for own in (home, self.lower, self.upper))
+            self.lower[joint], self.upper[joint] = sorted(ends)
         return home
 
     def _below(self, link: int) -> Indices:
