@@ -1,8 +1,11 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import trimesh
 
 from stratagem.errors import InputError
-from stratagem.robots import Pose, World, box, mesh, rearrangement
+from stratagem.robots import Pose, World, box, grasps, mesh, pr2, rearrangement
 from tests.robots.samples import HEIGHT, HOME, URDF, bench, brick, on_bench, panda
 
 PACKAGES = {"example-robot-data": URDF.parents[3]}
@@ -72,6 +75,16 @@ def test_a_bad_urdf_is_explained(tmp_path, old, new, message):
         (lambda: bench(brick(), brick()), "'brick' is used twice"),
         (lambda: brick(size=(1, 0, 1)), "three positive lengths"),
         (lambda: box("a", (1, 1, 1), (0, 0, 0)), "must be a finite Pose"),
+        (lambda: box("a", (1, 1, 1), Pose(np.diag([2.0, 2, 2, 1]))), "only turns and shifts"),
+        (lambda: box("a", 0.1, Pose.at()), "three positive lengths"),
+        (lambda: brick(colour="red"), "red, green and blue"),
+        (lambda: panda(home=list(HOME.values())), "home must map"),
+        (lambda: replace(panda(), base=(0, 0)), "x, y and yaw"),
+        (lambda: replace(panda(), area=(-1, 1)), "least and greatest"),
+        (lambda: replace(panda(), speeds=(0, 1)), "above 0"),
+        (lambda: World(panda()), "a list of robots"),
+        (lambda: bench(seed=-1), "the seed"),
+        (lambda: pr2("levle"), "level"),
         (lambda: mesh("a", "nowhere.stl", Pose.at()), "nowhere.stl"),
         (lambda: rearrangement(bench(brick()), {"brik": "tray"}), "unknown body .*brick"),
         (lambda: rearrangement(bench(), {"tray": "bench"}), "needs movable=True"),
@@ -95,6 +108,11 @@ def test_each_mesh_format_loads_and_a_broken_file_is_explained(tmp_path, kind):
     file.write_text("nothing")
     with pytest.raises(InputError, match=file.name):
         mesh("part", file, Pose.at())
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_size_need_not_be_a_tuple(kind):
+    assert grasps(bench(brick(size=kind([0.05] * 3))), "arm", "brick")
 
 
 def test_a_mesh_is_measured_and_carried(tmp_path):

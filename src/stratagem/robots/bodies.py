@@ -10,7 +10,7 @@ import numpy as np
 from stratagem.errors import InputError
 from stratagem.files import FilePath
 from stratagem.robots.meshes import fill_mesh, read_mesh
-from stratagem.robots.poses import Array, Pose, tilt
+from stratagem.robots.poses import Array, Pose, are_finite, is_rigid, tilt
 
 Triple = tuple[float, float, float]
 _RESTING = 1e-3
@@ -40,10 +40,14 @@ class Body:
     colour: Triple = (0.6, 0.6, 0.6)
 
     def __post_init__(self) -> None:
-        if len(self.size) != 3 or not all(0 < extent < math.inf for extent in self.size):
-            raise InputError(f"{self.name}: the size must be three positive lengths, not {self.size}")
-        if not isinstance(self.pose, Pose) or not np.isfinite(self.pose.matrix).all():
-            raise InputError(f"{self.name}: the pose must be a finite Pose, such as Pose.at(x, y, z)")
+        _lengths(self.name, self.size)
+        if not isinstance(self.pose, Pose) or not is_rigid(self.pose.matrix):
+            raise InputError(
+                f"{self.name}: the pose must be a finite Pose, such as Pose.at(x, y, z), "
+                "or one of a 4 by 4 array that only turns and shifts"
+            )
+        if not are_finite(self.colour, 3):
+            raise InputError(f"{self.name}: the colour must be red, green and blue, each from 0 to 1")
 
     @property
     def is_round(self) -> bool:
@@ -70,18 +74,27 @@ class Body:
         return bool((abs(relative[:2, 3]) + half <= self.half_extents(0) + _RESTING).all())
 
 
+def _lengths(name: str, size: Triple) -> Triple:
+    """As a tuple, even from a list or an array, since parts are keys of the world's memo."""
+    if not are_finite(size, 3) or min(size) <= 0:
+        raise InputError(f"{name}: the size must be three positive lengths, not {size}")
+    return float(size[0]), float(size[1]), float(size[2])
+
+
 def box(name: str, size: Triple, pose: Pose, **options: Any) -> Body:
     """The options are `movable`, `upright` and `colour`."""
+    size = _lengths(name, size)
     return Body(name, (Part("box", size, (0, 0, size[-1] / 2)),), size, pose, **options)
 
 
 def cylinder(name: str, diameter: float, height: float, pose: Pose, **options: Any) -> Body:
-    size = (diameter, diameter, height)
+    size = _lengths(name, (diameter, diameter, height))
     return Body(name, (Part("cylinder", size, (0, 0, height / 2)),), size, pose, **options)
 
 
 def table(name: str, size: Triple, pose: Pose, colour: Triple = (0.72, 0.56, 0.38)) -> Body:
     """A top on four legs."""
+    size = _lengths(name, size)
     (x, y, z), thickness = size, min(0.04, min(size) / 2)
     top = Part("box", (x, y, thickness), (0, 0, z - thickness / 2))
     leg = (thickness, thickness, z - thickness)

@@ -4,7 +4,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from stratagem.errors import needing_extra
+from stratagem.errors import InputError, needing_extra
+from stratagem.pddl.messages import unknown
 from stratagem.robots.robot import Arm, Robot
 
 _PR2_JOINTS = "shoulder_pan shoulder_lift upper_arm_roll elbow_flex forearm_roll wrist_flex wrist_roll"
@@ -24,6 +25,8 @@ def model_file(path: str) -> Path:
 
 def pr2(hands: str = "down", **options: Any) -> Robot:
     """Its arms are `left` and `right`. At home the hands point `down`, or are `level` and can carry a cup."""
+    if hands not in _PR2_HOMES:
+        raise InputError(unknown("way to hold the hands", hands, _PR2_HOMES))
     arms = []
     for name, signs in (("left", (1,) * 7), ("right", _MIRROR)):
         side, values = name[0], zip(_PR2_JOINTS.split(), signs, _PR2_HOMES[hands], strict=True)

@@ -38,6 +38,8 @@ def render(
 ) -> None:
     """The frames are evenly spaced in time. The camera stands still, and takes in all that happens."""
     check_picture(file)
+    if min(*size, n_frames) < 1:
+        raise InputError(f"{os.fspath(file)}: an animation needs at least one frame and one pixel")
     moments = np.linspace(0, trajectory.times[-1], n_frames)
     points = np.concatenate([own.data.geom_xpos.copy() for own in _unfold(world, trajectory, moments)])
     camera = _Camera(points, size)

@@ -2,12 +2,30 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+
+
+def are_finite(values: Any, *shape: int) -> bool:
+    """Whether a user's value is finite numbers in this shape."""
+    try:
+        return np.shape(values) == shape and bool(np.isfinite(values).all())
+    except TypeError, ValueError:
+        return False
+
+
+def is_rigid(matrix: Any) -> bool:
+    """Whether it only turns and shifts, give or take the rounding of numbers that were typed in."""
+    if not (isinstance(matrix, np.ndarray) and are_finite(matrix, 4, 4)):
+        return False
+    turn = matrix[:3, :3]
+    is_turn = np.allclose(turn @ turn.T, np.eye(3), atol=2e-3) and np.linalg.det(turn) > 0
+    return bool(is_turn and np.allclose(matrix[3], (0, 0, 0, 1)))
 
 
 def transform(x: float = 0.0, y: float = 0.0, z: float = 0.0, yaw: float = 0.0) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from stratagem.errors import InputError
 from stratagem.files import FilePath
 from stratagem.robots.bodies import Triple
+from stratagem.robots.poses import are_finite
 
 BASE_JOINTS = ("base_x", "base_y", "base_yaw")
 
@@ -33,8 +34,10 @@ class Arm:
     """How far a body is lifted straight up."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.home, Mapping) or not all(map(are_finite, self.home.values())):
+            raise InputError(f"{self.name}: home must map the name of each joint to a number")
         axes = self.approach, self.closing
-        if {*map(len, (*axes, self.tip))} != {3}:
+        if not are_finite((*axes, self.tip), 3, 3):
             raise InputError(f"{self.name}: approach, closing and tip must each be three numbers")
         if not np.allclose(np.inner(axes, axes), np.eye(2), atol=1e-6):
             raise InputError(f"{self.name}: approach and closing must be unit vectors at a right angle")
@@ -67,3 +70,16 @@ class Robot:
     """Its `disable_collisions` name links that may touch."""
     packages: Mapping[str, FilePath] = field(default_factory=dict)
     """The folders for `package://` paths. By default, the nearest of that name above or beside the URDF."""
+
+    def __post_init__(self) -> None:
+        faults = {
+            "arms must be a list of Arm": isinstance(self.arms, Arm),
+            "base must be x, y and yaw": not are_finite(self.base, 3),
+            "height must be a number": not are_finite(self.height),
+            "area must be a tuple of the least and greatest x, then y": self.area is not None
+            and not (isinstance(self.area, Sequence) and are_finite(self.area, 4)),
+            "speeds must be two numbers above 0": not are_finite(self.speeds, 2) or min(self.speeds) <= 0,
+        }
+        for fault, is_found in faults.items():
+            if is_found:
+                raise InputError(f"{self.name}: {fault}")

@@ -79,6 +79,10 @@ class State:
 class World:
     def __init__(self, robots: Sequence[Robot], bodies: Iterable[Body] = (), seed: int = 0) -> None:
         """With several robots, the names of joints and links start with the robot's and a slash."""
+        if isinstance(robots, Robot):
+            raise InputError(f"a world takes a list of robots, so put {robots.name} in one")
+        if seed < 0:
+            raise InputError(f"the seed must be 0 or more, not {seed}")
         bodies = list(bodies)
         names = Counter([body.name for body in bodies] + [robot.name for robot in robots])
         names.update(arm.name for robot in robots for arm in robot.arms)
