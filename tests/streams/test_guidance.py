@@ -3,6 +3,7 @@ import random
 import re
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -260,7 +261,7 @@ def test_models_for_streams_and_for_pddl_are_not_mixed_up(model):
 def test_features_are_checked(model):
     with pytest.raises(ModelError, match="learned with features"):
         solve(pegs(0), model=model)
-    for bad in ("wide", [1, math.nan], [[1], [2, 3]]):
+    for bad in ("wide", [1, math.nan], [[1], [2, 3]], 10**400):
         with pytest.raises(StreamError, match=r"features\(.*not finite numbers or None"):
             solve(pegs(0), model=model, features=lambda _, bad=bad: bad)
     with pytest.warns(StreamWarning, match="without features of length 2"):
@@ -274,6 +275,8 @@ def test_features_are_checked(model):
         ("p01.pddl", {}, "expected problems"),
         ([pegs(0)._replace(goal=("up", "nothing"))], {}, "no problem was solved"),
         (pegs, {"time_limit": 0}, "time_limit must be"),
+        (lambda size, seed: None, {}, r"may need only a seed, but takes \(size, seed\)"),
+        (pegs, {"algorithm": "bind"}, "binding"),
         (pegs, {"seed": -1}, "seed must be"),
         (pegs, {"features": [1]}, "features must be a function"),
         (pegs, {"model": 3}, "model must be a Model"),
@@ -289,6 +292,46 @@ def test_every_form_of_problems_is_taken():
     for problems in (pegs(0), lambda: pegs(0), map(pegs, range(3))):
         assert solve(pegs(1), model=learn(problems, time_limit=0.3)).plan
     assert learn([(pegs(0), {"features": position})], time_limit=0.3).statistics["vectors"]
+
+
+def test_the_seed_is_not_taken_for_a_size():
+    def posed(size=3, seed=0):
+        made.append((size, seed))
+        return pegs(seed)
+
+    for make, is_seeded in (
+        (posed, True),
+        (partial(posed, size=3), True),
+        (lambda number, /: posed(3, number), True),
+        (lambda *given: posed(3, *given), True),
+        (lambda size=3: posed(size), False),
+    ):
+        made = []
+        learn(make, time_limit=0.25, algorithm="binding")
+        assert {(size, seed > 0) for size, seed in made} == {(3, is_seeded)}
+
+
+def test_an_error_in_practice_names_its_problem():
+    broken, seeds = pegs(0)._replace(stream_map={}), []
+    with pytest.raises(StreamError, match="practising on the problem at index 1"):
+        learn([pegs(0), broken])
+    for make in (lambda seed: seeds.append(seed) or broken, lambda seed: seeds.append(seed) or 1 / 0):
+        with pytest.raises((StreamError, ZeroDivisionError)) as caught:
+            learn(make)
+        assert caught.value.__notes__ == [f"while practising on the problem from the seed {seeds[-1]}"]
+
+
+def test_ctrl_c_returns_the_model_of_the_last_round():
+    def interrupted():
+        yield pegs(0)
+        start = clock.now()
+        while clock.now() < start + 0.35:
+            yield pegs(1)
+        raise KeyboardInterrupt
+
+    assert solve(pegs(2), model=learn(interrupted(), time_limit=1)).plan
+    with pytest.raises(KeyboardInterrupt):
+        learn(interrupted(), time_limit=60)
 
 
 def test_the_code_in_the_docs_runs(example, tmp_path, monkeypatch):

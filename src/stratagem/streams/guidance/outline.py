@@ -64,7 +64,7 @@ def _vectors(values: Iterable[Any], features: Features) -> dict[int, Vectors]:
             raise
         try:
             vector = np.asarray(() if given is None else given, np.float32).ravel()
-        except TypeError, ValueError:
+        except TypeError, ValueError, OverflowError:
             vector = np.array([np.nan])
         if not np.isfinite(vector).all():
             raise StreamError(f"features({describe(value)}) is {describe(given)}, not finite numbers or None")

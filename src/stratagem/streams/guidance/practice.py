@@ -5,6 +5,7 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import count, cycle, islice
 from numbers import Integral, Real
@@ -40,15 +41,15 @@ def learn(
 ) -> Model:
     """Practise on small problems, for at most so many seconds, and return a model for `solve`.
 
-    `problems` may be a function that makes one, from a seed if it takes an argument. The `options` are those
-    of `solve`, such as `features`, and a problem with its own is given as a pair `(problem, options)`.
-    Ctrl-C returns the model of the last round, if there is one.
+    `problems` may be a function that makes one. It gets a seed as its parameter `seed`, or else as the one
+    argument that it needs. The `options` are those of `solve`, such as `features`, and a problem with its own
+    is given as a pair `(problem, options)`. Ctrl-C returns the model of the last round, if there is one.
     """
     if not (isinstance(time_limit, Real) and 0 < time_limit < math.inf):
         raise StreamError(f"time_limit must be a positive number of seconds, but is {describe(time_limit)}")
     if not isinstance(seed, Integral) or seed < 0:
         raise StreamError(f"seed must be a whole number that is not negative, but is {describe(seed)}")
-    Settings.of(options)
+    _settings_of(options)
     start, rng, model = clock.now(), np.random.default_rng(seed), None
     practice = _Practice(_Source(problems, rng), options, time_limit)
     try:
@@ -64,16 +65,33 @@ def learn(
     return model
 
 
+def _settings_of(options: Mapping[str, Any]) -> Settings:
+    return Settings.of({name: value for name, value in options.items() if name != "algorithm"})
+
+
+def _seeded(make: Callable[..., Any]) -> Callable[[int], Any]:
+    """A seed must not land in a parameter such as `size=6`, which would ask for a billion objects."""
+    signature = inspect.signature(make)
+    own = signature.parameters.values()
+    named = [p for p in own if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    needed = [p for p in named if p.default is p.empty]
+    taker = next((p for p in named if p.name == "seed"), needed[0] if needed else None)
+    if any(p is not taker for p in needed):
+        raise StreamError(f"a function that makes problems may need only a seed, but takes {signature}")
+    if taker is None:
+        return make if any(p.kind == p.VAR_POSITIONAL for p in own) else lambda _: make()
+    return make if taker.kind == taker.POSITIONAL_ONLY else lambda seed: make(**{taker.name: seed})
+
+
 class _Source:
     """Gives each problem with a number. A list is gone through again, at most once in a round."""
 
     def __init__(self, problems: Any, rng: np.random.Generator) -> None:
         self._most = None
+        self._seed: int | None = None
         self._stream: Iterator[tuple[int, Any]]
         if callable(problems):
-            takes_seed = bool(inspect.signature(problems).parameters)
-            seeds = ((int(rng.integers(1 << 31)),) if takes_seed else () for _ in count())
-            self._stream = enumerate(problems(*own) for own in seeds)
+            self._stream = enumerate(self._made(_seeded(problems), rng))
         elif isinstance(problems, str | Mapping) or not isinstance(problems, Iterable):
             raise StreamError(
                 f"expected problems, or a function that makes one, but got {describe(problems)}"
@@ -89,6 +107,23 @@ class _Source:
             is_pair = isinstance(item, Sequence) and len(item) == 2 and isinstance(item[1], Mapping)
             yield (number, item[0], item[1]) if is_pair else (number, item, {})
 
+    @contextmanager
+    def naming(self, number: int) -> Iterator[None]:
+        """An error says which problem it came from, so that it can be met again without the practice."""
+        try:
+            yield
+        except Exception as error:
+            origin = f"at index {number}" if self._seed is None else f"from the seed {self._seed}"
+            error.add_note(f"while practising on the problem {origin}")
+            raise
+
+    def _made(self, make: Callable[[int], Any], rng: np.random.Generator) -> Iterator[Any]:
+        for number in count():
+            self._seed = int(rng.integers(1 << 31))
+            with self.naming(number):
+                problem = make(self._seed)
+            yield problem
+
 
 class _Practice:
     def __init__(self, source: _Source, options: Mapping[str, Any], seconds: float) -> None:
@@ -103,29 +138,32 @@ class _Practice:
 
     def solve(self, model: Model | None, end: float) -> None:
         for number, problem, own in self._source.round():
-            options = {**self._options, **own}
             if (limit := min(self._longest, self._last_solve - clock.now())) <= 0:
                 break
             if len(self._seconds) >= _SOLVES_TO_TELL:
                 limit = min(limit, _TIMES_THE_USUAL * statistics.median(self._seconds))
-            options["max_time"] = min(limit, Settings.of(options).max_time)
-            solution, run = attempt(problem, **(options | {"model": model} if model else options))
-            self.trouble = (
-                f"no problem was solved within {options['max_time']:.3g} s; {solution.diagnosis.reason}"
-            )
-            if run:
-                if not self._declared:
-                    self._domain, self._declared = run.problem.domain.name, declared(run.problem)
-                check_declared(self._declared, run.problem, "the first problem")
-                for stream in run.problem.streams:
-                    self._tallies[stream.name].update(asdict(run.knowledge.tallies[stream]))
-            if run and run.best:
-                self.trouble = "the problems have no initial objects"
-                self._seconds.append(solution.seconds)
-                self.lessons += [(number, lesson)] if len((lesson := lesson_of(run)).answers) else []
+            options = {**self._options, **own} | ({"model": model} if model else {})
+            with self._source.naming(number):
+                self._try(number, problem, options | {"max_time": min(limit, _settings_of(options).max_time)})
             self._longest *= 1 if self._seconds else 2
             if clock.now() > end:
                 break
+
+    def _try(self, number: int, problem: Any, options: Mapping[str, Any]) -> None:
+        solution, run = attempt(problem, **options)
+        self.trouble = (
+            f"no problem was solved within {options['max_time']:.3g} s; {solution.diagnosis.reason}"
+        )
+        if run:
+            if not self._declared:
+                self._domain, self._declared = run.problem.domain.name, declared(run.problem)
+            check_declared(self._declared, run.problem, "the first problem")
+            for stream in run.problem.streams:
+                self._tallies[stream.name].update(asdict(run.knowledge.tallies[stream]))
+        if run and run.best:
+            self.trouble = "the problems have no initial objects"
+            self._seconds.append(solution.seconds)
+            self.lessons += [(number, lesson)] if len((lesson := lesson_of(run)).answers) else []
 
     def fit(self, model: Model | None, end: float, seed: int, rng: np.random.Generator) -> Model:
         """It starts afresh if there are facts or vectors that the model has not met."""
