@@ -5,6 +5,8 @@
 Each family is practised with 6 to 20 things, and tested with 48, 96 and 192. Both sides get the same problems
 and the default options. A time-out counts as the limit, and the guided time includes reading the model and
 running the network. All times and limits are by the CPU clock, and leave out compilation.
+
+`--baseline rule` is the control: the unguided side narrows as a model does, by a fixed rule with no practice.
 """
 
 import argparse
@@ -14,12 +16,18 @@ import json
 import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import geometric_mean
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from stratagem import clock
-from stratagem.streams import learn, solve, warm_up
+from stratagem.streams import learn, optimistic, solve, solver, warm_up
+from stratagem.streams.guidance.outline import outline_of
+from stratagem.streams.scope import Advice, Scope
+from stratagem.streams.settings import Algorithm
 
 HERE = Path(__file__).parent
 PRACTICE_SECONDS = {"clutter": 120, "towers": 60, "cupboard": 30}
@@ -29,6 +37,47 @@ COUNTS, QUICK_COUNTS = (6, 3, 2), (4, 2, 1)
 """How many problems of each size."""
 FIRST_TEST_SEED = 1 << 31
 """Practice has only lower seeds."""
+MOST_OF_A_RARE_KIND, RULE_TEST_SECONDS = 4, 0.05
+
+
+def rule_advice(problem):
+    """Objects are of a kind if their facts are alike, two steps out. Only rare kinds start awake."""
+    outline = outline_of(problem, None)
+    kinds = [0] * outline.n_nodes
+    for _ in range(2):
+        roles, numbers = [set() for _ in kinds], {}
+        for symbol, rows in outline.atoms.items():
+            for row in rows:
+                for place, node in enumerate(row):
+                    roles[node].add((symbol, place, *(kinds[other] for other in row)))
+        kinds = [numbers.setdefault(frozenset(own), len(numbers)) for own in roles]
+    counts = Counter(kinds)
+    peers = {name: counts[kind] for name, kind in zip(outline.names, kinds, strict=False)}
+    sleepers = [name for name in sorted(peers, key=peers.get) if peers[name] > MOST_OF_A_RARE_KIND]
+    tests = [stream.name for stream in problem.streams if not stream.outputs and not stream.fluents]
+    return Advice(sleepers, tests, RULE_TEST_SECONDS)
+
+
+class RuleScope(Scope):
+    def widen(self):
+        """Sleepers that were in a failed test wake before all others."""
+        verdicts = self._knowledge.verdicts
+        blamed = {name for (_, inputs), passed in verdicts.items() if not passed for name in inputs}
+        if blamed.isdisjoint(self._sleepers):
+            super().widen()
+        else:
+            self._sleepers, self._n_searches = [name for name in self._sleepers if name not in blamed], 0
+
+
+@contextmanager
+def following_the_rule():
+    """The rule is no part of the planner, so it is patched in."""
+
+    def ruled(run, algorithm, _):
+        return optimistic.Optimistic(run, algorithm, rule_advice(run.problem))
+
+    with patch.object(solver, "Optimistic", ruled), patch.object(optimistic, "Scope", RuleScope):
+        yield
 
 
 def pose(family, size, seed):
@@ -51,6 +100,9 @@ def train(family, path):
 
 
 def measure(family, size, seed, limit, **options):
+    if options.get("algorithm") == "rule":
+        with following_the_rule():
+            return measure(family, size, seed, limit)
     problem, features, task = pose(family, size, seed)
     gc.collect()
     start = clock.now()
@@ -101,7 +153,9 @@ def main():
     parser.add_argument("--json", action="store_true", help="print one object in place of the table")
     parser.add_argument("--families", nargs="+", choices=PRACTICE_SECONDS, default=list(PRACTICE_SECONDS))
     parser.add_argument("--limit", type=float, default=60.0, help="seconds for each solve")
-    parser.add_argument("--baseline", default="adaptive", help="the algorithm of the unguided side")
+    parser.add_argument(
+        "--baseline", default="adaptive", choices=[*map(str, Algorithm), "rule"], help="the unguided side"
+    )
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep the models that are learned")
     arguments = parser.parse_args()
     if arguments.seed < 0:

@@ -353,6 +353,13 @@ def test_a_committed_model_wakes_few_objects_and_works_backwards_too(example, na
     assert solve(family.problem(), model=backwards(model), features=family.features, max_time=60).plan
 
 
+def test_the_benchmark_has_a_rule_that_needs_no_practice(example, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    benchmark = example("learned_streams")
+    assert len(benchmark.rule_advice(loaded(example("towers").problem(48))).sleepers) > 70
+    assert benchmark.measure("towers", 48, 0, 30, algorithm="rule")["solved"]
+
+
 def test_the_robot_clears_up_with_its_model_and_backwards(example):
     pytest.importorskip("mujoco")
     clutter, model = (
