@@ -77,7 +77,7 @@ def test_json_and_exit_codes(run, options, status, code):
         ("learn domain.pddl small -o m --set layers=99999", 31, "at most 128"),
         ("learn domain.pddl small -o m --validation large.pddl empty", 31, "empty: the folder"),
         ("evaluate domain.pddl small -o results --search policy", 31, "needs a model"),
-        ("learn domain.pddl small -o m --recipe best", 31, "default or paper"),
+        ("learn domain.pddl small -o m --recipe best", 31, "one of default, deep, paper"),
         ("validate domain.pddl large.pddl missing.plan", 31, "missing.plan"),
         ("check domain.pddl small broken.pddl", 31, "did you mean 'idle'"),
         ("check durative.pddl", 34, "durative"),

@@ -24,13 +24,13 @@ from stratagem.streams import (
     learn,
     solve,
 )
-from stratagem.streams.guidance import fitting
+from stratagem.streams.guidance import fitting, practice
 from stratagem.streams.guidance.advice import advise
 from stratagem.streams.guidance.lesson import Lesson, lesson_of
 from stratagem.streams.guidance.outline import declared, outline_of
 from stratagem.streams.problem import load_problem
 from stratagem.streams.solver import attempt
-from stratagem.training.learner import snapshot
+from stratagem.training.learner import Learner, snapshot
 from stratagem.training.settings import Settings
 from stratagem.training.start import fresh_model
 from tests.streams import samples
@@ -97,7 +97,7 @@ def all_asleep(problem):
 
 @pytest.fixture(scope="module", autouse=True)
 def cpu_clock():
-    """So that a busy machine learns as much."""
+    """So that a busy machine does as much."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(clock, "time", SimpleNamespace(monotonic=time.thread_time))
         yield
@@ -105,8 +105,19 @@ def cpu_clock():
 
 @pytest.fixture(scope="module")
 def model():
-    learn([pegs(0)], time_limit=0.5)  # kernels load
-    return learn(pegs, features=position, time_limit=3)
+    """Its clock mostly counts solves and updates, so that every machine learns about as much."""
+    ticks = []
+
+    def ticking(function, seconds):
+        return lambda *args, **options: ticks.append(seconds) or function(*args, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            clock, "time", SimpleNamespace(monotonic=lambda: time.thread_time() / 1000 + sum(ticks))
+        )
+        patch.setattr(practice, "attempt", ticking(attempt, 0.01))
+        patch.setattr(Learner, "classify", ticking(Learner.classify, 0.001))
+        return learn(pegs, features=position, time_limit=3)
 
 
 def test_it_learns_from_geometry_which_objects_matter_in_larger_problems(model):

@@ -190,5 +190,5 @@ RECIPES = {
 
 def recipe(name: str) -> Settings:
     if name not in RECIPES:
-        raise InputError(f"the recipe must be {' or '.join(RECIPES)}, not {name!r}")
+        raise InputError(f"the recipe must be one of {', '.join(RECIPES)}, not {name!r}")
     return RECIPES[name]
