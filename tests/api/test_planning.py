@@ -9,7 +9,13 @@ import pytest
 import stratagem
 from stratagem import InputError, plan
 from stratagem.api.blocks import stacking_domain, stacking_problem
+from stratagem.budget import Budget
 from stratagem.network.guide import Guide
+from stratagem.search.options import Options
+from stratagem.search.planner import Planner
+from stratagem.task.space import INITIAL_STATE, successor
+from stratagem.task.state import State
+from stratagem.task.task import compile_task
 
 DOMAIN = stacking_domain()
 PROBLEM = stacking_problem(6, random.Random(3))
@@ -101,3 +107,25 @@ def test_ctrl_c_during_shortening_loses_no_plan(monkeypatch):
     monkeypatch.setattr("stratagem.search.planner.shorten", interrupt)
     result = plan(DOMAIN, PROBLEM)
     assert result.message == "interrupted" and stratagem.validate(DOMAIN, PROBLEM, result.plan)
+
+
+def test_weighted_astar_is_not_sent_back_by_noise_in_large_values():
+    rng, problem = random.Random(0), stacking_problem(60, random.Random(0))
+    task, good = compile_task(problem), plan(DOMAIN, problem).plan
+
+    def guide(space):
+        """It knows a plan, adds 1,000 to all values, and shifts each state's at random."""
+        state, ahead = State(space, INITIAL_STATE), {}
+        for done, step in enumerate(good):
+            ahead[state.id], state = (len(good) - done, state.apply(step).id), state.apply(step)
+
+        def evaluate(search):
+            left, after = ahead.get(search.state, (len(good) + 9, None))
+            search.values[0] = value = 1000 + left + rng.uniform(-5, 5)
+            for edge, action in enumerate(search.actions[: search.n_actions].tolist()):
+                search.estimates[edge] = value - (successor(space, search.state, action) == after)
+
+        return evaluate
+
+    planner = Planner(task, Options("wastar", max_expansions=len(good)), Budget(), guide)
+    assert list(planner.plans())

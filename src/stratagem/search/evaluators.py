@@ -1,13 +1,17 @@
-"""Adapters that turn a heuristic, a function of a state's id, into an evaluator for the loop."""
+"""Evaluators for the loop: adapters for a heuristic, a function of a state's id, and one for a model."""
 
 import math
 from collections.abc import Callable
 
 from stratagem.errors import InputError
 from stratagem.search.loop import Evaluator, Search
+from stratagem.structs import Float64s, Int32s
 from stratagem.task.space import StateSpace, count_unmet_goals, load
 from stratagem.task.state import State
 from stratagem.task.table import ABSENT
+
+_TRUSTED_STEPS = 50
+"""A model's value of up to so many steps is taken as it is."""
 
 Heuristic = Callable[[int], float]
 """Estimates the cost from a state to the goal. Infinity must mean that the goal cannot be reached."""
@@ -53,5 +57,23 @@ def eager(heuristic: Heuristic) -> Evaluator:
                     known[child] = heuristic(child)
                     search.evaluations += 1
                 search.estimates[edge] = known[child]
+
+    return evaluate
+
+
+def steadying() -> Evaluator:
+    """Blend a model's value of a state with what it expected on the edge that led there.
+
+    Noise grows with a value, and each chance rise would send weighted A* back through its frontier.
+    """
+    earlier: dict[int, tuple[Int32s, Float64s]] = {}
+
+    def evaluate(search: Search) -> None:
+        actions, estimates = search.actions[: search.n_actions], search.estimates[: search.n_actions]
+        parent, arrival, value = search.parents[search.state], search.arrivals[search.state], search.values[0]
+        if parent != ABSENT and value > (trusted := _TRUSTED_STEPS * max(search.space.costs[arrival], 1)):
+            siblings, expected = earlier[parent]
+            estimates += (1 - trusted / value) * (expected[(siblings == arrival).argmax()] - value)
+        earlier[search.state] = actions.copy(), estimates.copy()
 
     return evaluate

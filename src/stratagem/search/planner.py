@@ -19,7 +19,7 @@ from stratagem.grounding.instances import Allowance, TooLargeError
 from stratagem.grounding.mutexes import prune_by_mutexes
 from stratagem.grounding.pruning import UnreachableError, ground_space
 from stratagem.pddl.model import Action
-from stratagem.search.evaluators import deferred, eager, goal_count, users_heuristic
+from stratagem.search.evaluators import deferred, eager, goal_count, steadying, users_heuristic
 from stratagem.search.lifted import width_search
 from stratagem.search.loop import Evaluator, Search, is_cheaper
 from stratagem.search.optimal import optimal_search
@@ -125,7 +125,7 @@ class Planner:
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
             is_greedy = algorithm == Algorithm.GBFS
             strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
-            return self._race.finish([Runner(self._guided(strategy))])
+            return self._race.finish([Runner(self._guided(strategy, steadying()))])
 
         by_goal = SerialSearch(space)
         serial = Runner(by_goal, is_complete=False, is_promising=by_goal.is_promising)
