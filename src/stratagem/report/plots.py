@@ -82,6 +82,6 @@ def _axes(title: str, x: str, y: str, **scales: str) -> Any:
 
 def _svg(axes: Any, legend: str | None = "Run") -> str:
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(title=legend, frameon=False)
+        axes.legend(title=legend)  # framed, or its markers would pass for data
     axes.figure.savefig(text := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
     return "<svg" + text.getvalue().partition("<svg")[2]
