@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import socket
 from pathlib import Path
@@ -63,7 +62,6 @@ def test_a_wrong_address_is_named(stacking_files):
 
 def test_the_documented_commands_run(address, stacking_files, stacking_model):
     stacking_model.save("model.safetensors")
-    shutil.copytree("small", "test")
     for line in commands("docs/integrations.md"):
         if "--cluster" in line:
             run_command(line.replace("HOST:6379", address))

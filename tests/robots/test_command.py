@@ -7,6 +7,7 @@ from PIL import Image, ImageChops
 
 from stratagem import robots
 from stratagem.cli import main
+from tests.manual import commands, run_command
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -73,3 +74,10 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
 def test_the_reference_has_every_name():
     page = (DOCS / "robots-reference.md").read_text("utf-8")
     assert [name for name in robots.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_the_documented_commands_write_their_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in commands("docs/robots.md"):
+        run_command(line)
+    assert {path.name for path in tmp_path.iterdir()} == {"packed.gif", "cook.json"}

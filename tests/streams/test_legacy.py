@@ -5,6 +5,7 @@ import pytest
 
 from stratagem.errors import InputError, UnsupportedError
 from stratagem.streams import Minimize, Not, from_gen, install_as_pddlstream
+from tests.manual import blocks
 from tests.streams.samples import NUMBERS, finish, good_number, problem
 
 
@@ -84,3 +85,10 @@ def test_the_original_must_not_be_imported_first():
     sys.modules["pddlstream"] = ModuleType("pddlstream")
     with pytest.raises(InputError, match="imported already"):
         install_as_pddlstream()
+
+
+def test_the_documented_imports_work():
+    names = {}
+    for example in blocks("docs/streams-moving.md", "python"):
+        exec(example, names)
+    assert names["solve"](good_number(lambda x: x == 2))[0]
