@@ -15,7 +15,8 @@ from stratagem.network.network import Network
 from stratagem.pddl import Domain
 from stratagem.training import settings as recipes
 from stratagem.training.backlog import Backlog
-from stratagem.training.curriculum import Curriculum
+from stratagem.training.course import Course
+from stratagem.training.drill import Drill
 from stratagem.training.learner import Differentiable
 from stratagem.training.problems import (
     MOST_AT_ONCE,
@@ -66,7 +67,8 @@ def learn(
         raise InputError("resuming needs the output file of the earlier run")
     budget, warn = Budget(time_limit), on_warning or _warn
     parsed, changes = as_domain(domain), settings or {}
-    chosen = recipes.recipe(recipe or "default")
+    sources = list_problems(problems, domain)
+    chosen = recipes.recipe(recipe or ("deep" if len(sources) > MOST_AT_ONCE and init is None else "default"))
 
     earlier = _earlier_output(output)
     start = None
@@ -83,11 +85,10 @@ def learn(
 
     try:
         held = None if validation is None else list_problems(validation, domain)
-        curriculum, held_out = _prepare(parsed, list_problems(problems, domain), held, chosen, warn, budget)
+        course, held_out, sample = _prepare(parsed, sources, held, chosen, warn, budget)
     except LimitError as error:
         raise type(error)(f"{error} before the problems were read") from None
-    usual_cost = cost_scale([entry.exercise for entry in curriculum.entries] or held_out)
-    start = start or fresh_model(parsed, chosen, usual_cost, seed)
+    start = start or fresh_model(parsed, chosen, cost_scale(sample), seed)
     network = _learning_network(start, device, workers or count_cores())
     needs_backup = bool(earlier) and not resume
 
@@ -109,7 +110,7 @@ def learn(
         workers = workers or (nodes.cores if nodes else count_cores())
         searchers = Searchers(start.architecture, workers, budget, nodes)
         listeners = Listeners(save, on_progress or (lambda _: None), warn)
-        return Trainer(start, network, chosen, curriculum, held_out, seed, searchers, budget, listeners).run()
+        return Trainer(start, network, chosen, course, held_out, seed, searchers, budget, listeners).run()
 
 
 def _prepare(
@@ -119,18 +120,17 @@ def _prepare(
     settings: recipes.Settings,
     warn: Callable[[str], None],
     budget: Budget,
-) -> tuple[Curriculum, list[Exercise]]:
-    """The problems to train on, and those for validation."""
+) -> tuple[Course, list[Exercise], list[Exercise]]:
+    """The course, the problems for validation, and some problems to take the usual cost from."""
     read = partial(read_exercises, domain, warn=warn, poll=budget.check)
-    if len(sources) > MOST_AT_ONCE:
+    if settings.lessons:
         if held is None:
             sources, held = hold_out(sources, settings.validation_share)
-        return Backlog(sources, partial(read_exercise, domain, warn, budget.check), settings), read(held)
+        held_out = read(held)
+        return Backlog(sources, partial(read_exercise, domain, warn, budget.check), settings), held_out, held_out
     exercises = read(sources)
-    if held is not None:
-        return Curriculum(exercises, settings), read(held)
-    exercises, held_out = hold_out(exercises, settings.validation_share)
-    return Curriculum(exercises, settings), held_out
+    exercises, held_out = hold_out(exercises, settings.validation_share) if held is None else (exercises, read(held))
+    return Drill(exercises, settings), held_out, exercises
 
 
 def _learning_network(model: Model, device: str | None, workers: int) -> Differentiable:

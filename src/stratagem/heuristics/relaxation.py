@@ -15,12 +15,14 @@ from stratagem.task.table import ABSENT
 
 SUM_SHIFT = 26
 _COUNT_MASK = (1 << SUM_SHIFT) - 1
-_MAX_COST = (1 << 14) - 1
+MAX_COST = (1 << 14) - 1
 """Sums stop growing here. The choice of supporters gets worse, and nothing else."""
 
 
 class Relaxation(Struct):
     ground: Ground
+    reaches_all: bool
+    """Whether `costs` are wanted for every literal, and not only until the goal is reached."""
     fresh: Int64s
     """[n_operators]: the weight, shifted by SUM_SHIFT, plus the number of conditions."""
     sums: Int64s
@@ -53,7 +55,7 @@ class Relaxation(Struct):
             sums=np.empty(n_operators, np.int64),
             costs=np.empty(n_literals, np.int32),
             supporters=np.empty(n_literals, np.int32),
-            buckets=np.zeros(_MAX_COST + 1, np.int32),
+            buckets=np.zeros(MAX_COST + 1, np.int32),
             entries=np.empty((1 + n_literals + len(ground.effects.items), 2), np.int32),
             plan=np.empty(n_operators, np.int32),
             in_plan=np.zeros(n_operators, np.bool_),
@@ -114,7 +116,7 @@ def _explore(relaxation: Relaxation) -> bool:
     for operator in range(len(sums)):
         sums[operator] = fresh[operator]
     for literal in range(len(costs)):
-        costs[literal] = _MAX_COST + 1
+        costs[literal] = MAX_COST + 1
     count = 0
     for i in range(ground.n_basic + len(ground.defaults.items)):
         given = ground.rules.queue[i] if i < ground.n_basic else ground.defaults.items[i - ground.n_basic]
@@ -124,7 +126,7 @@ def _explore(relaxation: Relaxation) -> bool:
     buckets[0] = count
 
     level, top, goal = 0, 0, unsigned(ground.goal)
-    while level <= top and sums[goal] & _COUNT_MASK:
+    while level <= top and (sums[goal] & _COUNT_MASK or relaxation.reaches_all):
         entry = unsigned(buckets[unsigned(level)])
         if entry == 0:
             level += 1
@@ -141,7 +143,7 @@ def _explore(relaxation: Relaxation) -> bool:
             n_fired += total & _COUNT_MASK == 0  # a branch here would be mispredicted
         for place in range(n_fired):
             user = unsigned(fired[place])
-            cost = min(sums[user] >> SUM_SHIFT, _MAX_COST)
+            cost = min(sums[user] >> SUM_SHIFT, MAX_COST)
             for j in range(unsigned(first_effect[user]), unsigned(first_effect[user + 1])):
                 effect = unsigned(effects[j])
                 if cost < costs[effect]:

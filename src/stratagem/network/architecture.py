@@ -34,7 +34,7 @@ class Architecture:
     width: int = 32
     """The length of a node's embedding, a multiple of 16."""
     layers: int = 6
-    """Rounds of message passing, which share their weights."""
+    """Rounds of message passing."""
     hidden: int = 64
     """The width of hidden layers, a multiple of 16. A relation's is no wider than its input."""
     aggregation: Literal["max", "smooth_max"] = "max"
@@ -45,6 +45,8 @@ class Architecture:
     readout: Literal["dueling", "pooled"] = "dueling"
     heads: tuple[str, ...] = ("cost",)
     """Each head gives one number per action and one per graph."""
+    shared: bool = True
+    """All layers have the same weights."""
 
     def __post_init__(self) -> None:
         # JSON gives lists, which would neither hash nor compare equal.
@@ -63,6 +65,10 @@ class Architecture:
         for name, (holds, rule) in rules.items():
             if not holds:
                 raise ValueError(f"{name} must be {rule}, not {getattr(self, name)!r}")
+
+    def suffix(self, layer: int) -> str:
+        """What ends the names of a layer's perceptrons."""
+        return "" if self.shared else f".layer{layer}"
 
 
 class Layout(Struct):
@@ -83,6 +89,8 @@ class Layout(Struct):
     tensors: Int64Rows
     """int64[n_tensors, 3]: start, rows and columns. The relations' perceptrons come first, in order."""
     update: int
+    stride: int
+    """What each layer adds to the numbers of these perceptrons: 0 if the layers share them."""
     action_readout: int
     value_readout: int
     projection: int
@@ -106,9 +114,12 @@ class Layout(Struct):
             dueling=architecture.readout == "dueling",
         )
         self._shapes: dict[str, tuple[int, int]] = {}
-        for relation, arity in enumerate(architecture.arities):
-            self._add(f"relation.{relation}", arity * width, 0, min(arity * width, hidden), arity * width)
-        self.update = self._add("update", 2 * width, width * self.global_max, hidden, width)
+        self.update = N_PARTS * len(architecture.arities)
+        self.stride = 0 if architecture.shared else self.update + N_PARTS
+        for suffix in dict.fromkeys(map(architecture.suffix, range(self.layers))):
+            for relation, size in enumerate(arity * width for arity in architecture.arities):
+                self._add(f"relation.{relation}{suffix}", size, 0, min(size, hidden), size)
+            self._add(f"update{suffix}", 2 * width, width * self.global_max, hidden, width)
         self.action_readout = self._add("readout.action", width, width, hidden, self.n_outputs)
         if self.dueling:
             self.value_readout = self._add("readout.value", width, width, hidden, self.n_outputs)

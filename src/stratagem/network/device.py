@@ -105,9 +105,10 @@ class _Pass:
         architecture, features = self.architecture, self.batch.features
         projection = self.tensors.get("features.projection", features.new_zeros(0, architecture.width))
         nodes = features @ projection
-        for _ in range(architecture.layers):
+        for suffix in map(architecture.suffix, range(architecture.layers)):
             context = self._maxima(nodes) if architecture.global_max else None
-            nodes = nodes + self._perceptron("update", torch.cat([nodes, self._inboxes(nodes)], 1), context)
+            inputs = torch.cat([nodes, self._inboxes(nodes, suffix)], 1)
+            nodes = nodes + self._perceptron(f"update{suffix}", inputs, context)
             if architecture.normalize:
                 nodes = torch.nn.functional.rms_norm(nodes, [architecture.width], eps=NORM_EPSILON)
         return self._read_out(nodes)
@@ -123,14 +124,14 @@ class _Pass:
         hidden = bias.addmm(inputs, tensors[f"{name}.input"]).relu_()
         return tensors[f"{name}.output_bias"].addmm(hidden, tensors[f"{name}.output"])
 
-    def _inboxes(self, nodes: Tensor) -> Tensor:
+    def _inboxes(self, nodes: Tensor, suffix: str) -> Tensor:
         slots, counts, width = self.batch.slots, self.batch.counts, self.architecture.width
         if not len(slots):
             return torch.zeros_like(nodes)
         lengths = [count * arity for count, arity in zip(counts, self.architecture.arities, strict=True)]
         messages = torch.cat([
-            self._perceptron(f"relation.{relation}", arguments.view(counts[relation], -1)).view(-1, width)
-            for relation, arguments in enumerate(nodes.index_select(0, slots).split(lengths))
+            self._perceptron(f"relation.{relation}{suffix}", rows.view(counts[relation], -1)).view(-1, width)
+            for relation, rows in enumerate(nodes.index_select(0, slots).split(lengths))
             if counts[relation]
         ])  # fmt: skip
         if self.architecture.aggregation == "max":

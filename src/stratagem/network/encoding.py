@@ -6,18 +6,20 @@ node, tied to its arguments by an atom of its schema. Goal atoms are tagged as m
 """
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
+from stratagem.heuristics.hints import IS_DEAD, Hints, give_hints, pruned_ground
 from stratagem.heuristics.leads import Leads, find_leads
 from stratagem.jit import kernel
 from stratagem.network.graph import Graph
-from stratagem.network.vocabulary import ACTION, COST_FEATURE, GOAL_ROLES, N_LEAD_FEATURES, Symbol, Vocabulary
+from stratagem.network.vocabulary import ACTION, COST_FEATURE, GOAL_ROLES, N_LEAD_FEATURES, N_TAGS, Symbol, Vocabulary
 from stratagem.structs import Bools, Float32Rows, Float32s, Int32Rows, Int32s, Int64s, Struct, reserve
 from stratagem.task.conditions import EQUAL, literals
 from stratagem.task.space import StateSpace
 from stratagem.task.table import ABSENT
-from stratagem.task.task import Atoms
+from stratagem.task.task import Atoms, Task
 
 _WORLD = 0
 _UNSEEN = 1 << 30
@@ -34,6 +36,9 @@ class Encoder(Struct):
     goal_atoms: Int32s
     """The ground atoms at any depth of the goal, and whether each is wanted false."""
     goal_is_negative: Bools
+
+    tags: Int32Rows
+    """[n_tagged, 2]: an object and the column of its tag."""
 
     nodes: Int32s
     """[n_objects]: the node of each object's class."""
@@ -67,12 +72,18 @@ class Encoder(Struct):
             ],
             goal_atoms=space.intern_atoms(Atoms.of([(g.predicate, *(~t for t in g.terms)) for g in ground])),
             goal_is_negative=[not goal.positive for goal in ground],
+            tags=np.reshape(_tags(task, vocabulary.first_tag) if vocabulary.hints else [], (-1, 2)),
             nodes=np.zeros(len(task.objects)),
             shown=np.zeros((0, 2)),
             cursors=np.zeros(len(vocabulary.arities)),
         )
         self._leads = Leads(space, list(ground)) if vocabulary.leads else None
         self._n_relations, self._n_features = len(vocabulary.arities), vocabulary.n_features
+        self.ground = pruned_ground(space) if vocabulary.hints else None
+        if self.ground:
+            columns, n_hints = vocabulary.hint_columns
+            self._hints = Hints(self.ground, [columns.get(name, ABSENT) for name, *_ in task.predicates])
+            self._hint_columns = slice(vocabulary.first_tag + N_TAGS, vocabulary.first_tag + N_TAGS + n_hints)
 
     def encode(self, actions: Int32s) -> Graph:
         """The graph of the loaded state, whose `actions` were just listed."""
@@ -83,7 +94,38 @@ class Encoder(Struct):
         _fill(self, actions, atoms, weights, features)
         if self._leads:
             _mark_leads(self._leads, actions, features)
+        if self.ground:
+            hints = features[:, self._hint_columns].copy()
+            give_hints(self._hints, self.space.loaded, actions, self.nodes, hints)
+            features[:, self._hint_columns] = hints
         return Graph(atoms, counts, weights, len(actions), features)
+
+    @property
+    def relaxed_length(self) -> int:
+        """Of the state that was encoded last; 0 without hints."""
+        return self._hints.length if self.ground else 0
+
+    def dead_ends(self, graph: Graph) -> Bools:
+        """For each action, whether the hints prove that no plan takes it."""
+        if not self.ground:
+            return np.zeros(graph.n_actions, np.bool_)
+        return graph.features[len(graph.weights) :, self._hint_columns.start + IS_DEAD] > 0
+
+
+def _tags(task: Task, first_column: int) -> list[tuple[int, int]]:
+    """A sort is a set of objects with the same static atoms of one argument, types included.
+
+    Without tags, messages could not tell whether two things have the same colour, say, or direction.
+    """
+    traits: list[set[int]] = [set() for _ in task.objects]
+    unary = task.static.starts[:-1][np.diff(task.static.starts) == 2]
+    for predicate, obj in task.static.words[unary[:, None] + [0, 1]].tolist():
+        traits[obj].add(predicate)
+    sorts = defaultdict(list)
+    for obj, own in enumerate(traits):
+        sorts[frozenset(own)].append(obj)
+    small = (sort for sort in sorts.values() if len(sort) <= N_TAGS)
+    return [(obj, column) for sort in small for column, obj in enumerate(sort, first_column)]
 
 
 @kernel
@@ -140,6 +182,8 @@ def _fill(encoder: Encoder, actions: Int32s, slots: Int32s, weights: Float32s, f
     space, nodes, cursors = encoder.space, encoder.nodes, encoder.cursors
     for obj in range(len(nodes)):
         weights[nodes[obj]] = space.twins.size[space.twins.leader[obj]]
+    for obj, column in encoder.tags:
+        features[nodes[obj], column] = 1
 
     words, starts = space.facts.atoms.words, space.facts.atoms.starts
     for index in range(encoder.n_shown):

@@ -106,10 +106,10 @@ def send_messages_backward(scratch: Scratch, batch: Batch, layer: int) -> None:
 @kernel
 def finish_gradient(scratch: Scratch) -> None:
     """Move `scratch.d_transposed` into the gradient."""
-    for relation in range(len(scratch.layout.arities)):
-        start = scratch.layout.tensors[relation * N_PARTS + OUTPUT, 0]
+    for weights in range(OUTPUT, scratch.layout.action_readout, N_PARTS):
+        start = scratch.layout.tensors[weights, 0]
         if scratch.is_transposed[start // LANES]:
-            d_weights = tensor(scratch.layout, scratch.gradient, relation * N_PARTS + OUTPUT)
+            d_weights = tensor(scratch.layout, scratch.gradient, weights)
             d_transposed = window(scratch.d_transposed, start, d_weights.shape[1], len(d_weights))
             for row in range(len(d_weights)):
                 for column in range(len(d_transposed)):
@@ -122,7 +122,8 @@ def _open_span(batch: Batch, layer: int, span: int) -> tuple[int, Int32Rows, int
     """Its perceptron, the nodes of its atoms, and the cell at which its record begins."""
     relation, start, n_atoms = batch.spans[span, 0], batch.spans[span, 1], batch.spans[span, 2]
     nodes = window(batch.slots, start, n_atoms, batch.layout.arities[relation])
-    return relation * N_PARTS, nodes, (layer * batch.first_slots[-1] + start) * batch.layout.width
+    perceptron = relation * N_PARTS + layer * batch.layout.stride
+    return perceptron, nodes, (layer * batch.first_slots[-1] + start) * batch.layout.width
 
 
 @kernel

@@ -104,7 +104,7 @@ def update(scratch: Scratch, batch: Batch, layer: int) -> None:
     batch.n_classes[layer + 1] = count = _split_classes(scratch, batch, layer)
     states, results = states_at(batch, layer), embeddings_at(batch, layer + 1)
     scales = rows(batch.scales, level(batch, layer) * batch.n_nodes, count)
-    apply_to_nodes(scratch, batch, layout.update, layer, 0, count, results)
+    apply_to_nodes(scratch, batch, layout.update + layer * layout.stride, layer, 0, count, results)
     for row in range(count):
         squares = splat(0.0)
         for column in range(0, width, LANES):
@@ -135,7 +135,8 @@ def update_backward(scratch: Scratch, batch: Batch, layer: int) -> None:
             for column in range(0, width, LANES):
                 across = load(d_embeddings, row, column) - load(results, row, column) * along
                 store(d_embeddings, row, column, across * scales[row, 0])
-    apply_to_nodes_backward(scratch, batch, layout.update, layer, 0, count, d_embeddings)
+    perceptron = layout.update + layer * layout.stride
+    apply_to_nodes_backward(scratch, batch, perceptron, layer, 0, count, d_embeddings)
     for row in range(count):
         # Classes are numbered by their leaders, so the parent's row is this one or one that is done.
         parent = batch.classes[layer, batch.leaders[layer + 1, row]]

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from stratagem.errors import ModelError
+from stratagem.heuristics.hints import N_COMMON, N_FOR_A_PLACE
 from stratagem.pddl.model import Domain
 from stratagem.task.task import Kind, domain_predicates
 
@@ -18,6 +19,8 @@ GOAL_ROLES = ("goal met", "goal unmet", "negative goal met", "negative goal unme
 COST_FEATURE = 0
 """The column that holds how far an action's cost is from the usual one."""
 N_LEAD_FEATURES = 3
+N_TAGS = 8
+"""With hints, the objects of a sort that has at most so many are told apart by their order."""
 
 _CHANGING = (Kind.FLUENT.name.lower(), Kind.DERIVED.name.lower())
 
@@ -48,6 +51,8 @@ class Vocabulary:
     """The usual cost of an action. The network counts in such actions."""
     leads: bool = False
     """The last columns mark the actions that backward chaining suggests; see `heuristics.leads`."""
+    hints: bool = False
+    """Columns before those have tags, and what `heuristics.hints` finds."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Vocabulary:
@@ -69,9 +74,22 @@ class Vocabulary:
         relations = (symbol for symbol, channel in self.channels.items() if channel >= 0)
         return tuple(max(1, symbol.arity + (symbol.role == ACTION)) for symbol in relations)
 
+    @cached_property
+    def first_tag(self) -> int:
+        return 1 + len(self.channels) - len(self.arities)
+
+    @cached_property
+    def hint_columns(self) -> tuple[dict[str, int], int]:
+        """Where the hints of each fluent predicate begin among all hints, and how many these are."""
+        columns, end = {}, N_COMMON
+        for role, name, arity in self.signature:
+            if role == _CHANGING[0]:
+                columns[name], end = end, end + N_FOR_A_PLACE * arity
+        return columns, end
+
     @property
     def n_features(self) -> int:
-        return 1 + len(self.channels) - len(self.arities) + N_LEAD_FEATURES * self.leads
+        return self.first_tag + (N_TAGS + self.hint_columns[1]) * self.hints + N_LEAD_FEATURES * self.leads
 
     @property
     def is_for_streams(self) -> bool:

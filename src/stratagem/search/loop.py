@@ -28,6 +28,7 @@ from stratagem.task.table import ABSENT
 _VALUE, _TIE, _G_WEIGHT, _H_WEIGHT, _PREFERRED_ONLY = range(5)
 _NEVER = 1 << 62
 _LEAP = -2
+_FEW_EDGES = 32
 _SECONDS_BETWEEN_CHECKS = 0.002
 _STEPS_FOR_PYTHON = 2000
 
@@ -43,9 +44,11 @@ _SOLVED, _EXHAUSTED, _PAUSED, _NEEDS_VALUES = range(4)
 
 
 class Search(Struct):
-    """One search from the initial state. When evaluators run, `state` is loaded and its actions listed."""
+    """One search from `root`. When evaluators run, `state` is loaded and its actions listed."""
 
     space: StateSpace
+    root: int
+    """The initial state, unless it is set before the first run."""
     ground: Ground
     is_ground: bool
     """Whether `ground` stands in for the join. It then holds the loaded state, and the space does not."""
@@ -55,6 +58,7 @@ class Search(Struct):
     boost: int
     eager: bool
     reopen: bool
+    skips_visited: bool
     commit: bool
     has_evaluators: bool
     cost_bound: float
@@ -111,12 +115,14 @@ class Search(Struct):
     ) -> None:
         super().__init__(
             space=space,
+            root=INITIAL_STATE,
             frontier=Frontier(len(strategy.queues)),
             queues=strategy.queues,
             turns=np.zeros(len(strategy.queues)),
             boost=strategy.boost,
             eager=strategy.eager,
             reopen=strategy.reopen,
+            skips_visited=strategy.skips_visited,
             commit=strategy.commit,
             has_evaluators=bool(evaluators),
             cost_bound=math.inf,
@@ -169,7 +175,7 @@ def _advance(search: Search, max_expansions: int, patience: int) -> int:
             search.is_expanding = False
             _queue_edges(search)
         parent = action = ABSENT
-        state, g = INITIAL_STATE, 0.0
+        state, g = search.root, 0.0
         if search.state != ABSENT:
             queue = _next_queue(search)
             if queue == ABSENT:
@@ -291,6 +297,10 @@ def _list_edges(search: Search) -> None:
                 search.children[i], search.queued_g[child] = child, g
             else:
                 search.children[i], search.estimates[i] = ABSENT, np.inf
+        elif search.skips_visited and count <= _FEW_EDGES:
+            child = _successor(search, search.state, action)
+            if child < search.n_states and search.g[child] < np.inf:
+                search.estimates[i] = np.inf
 
 
 @kernel

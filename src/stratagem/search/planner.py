@@ -123,8 +123,9 @@ class Planner:
                 raise NoPlanError(Status.GAVE_UP, "the policy got stuck")
             return plan
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
-            is_greedy = algorithm == Algorithm.GBFS
-            strategy = Strategy((Queue(),), n_values=2) if is_greedy else weighted_astar(self.options.weight)
+            strategy = weighted_astar(self.options.weight, skips_visited=True)
+            if algorithm == Algorithm.GBFS:
+                strategy = replace(strategy, queues=(Queue(),))
             return self._race.finish([Runner(self._guided(strategy, steadying()))])
 
         by_goal = SerialSearch(space)

@@ -38,6 +38,8 @@ class Strategy:
     """Generate successors on expansion, and queue only edges that are the cheapest way yet to theirs."""
     reopen: bool = False
     """Expand a state again when a cheaper path reaches it."""
+    skips_visited: bool = False
+    """Where a state has few edges, do not even queue those to states that were expanded."""
     commit: bool = False
     """Never go back: drop the frontier at each new state. Exhaustion then proves nothing."""
 
@@ -48,6 +50,6 @@ POLICY = Strategy((Queue(g_weight=1),), n_values=2, commit=True)
 """Takes the best edge to a new state. Its values, an estimate and the unmet goals, only measure progress."""
 
 
-def weighted_astar(weight: float) -> Strategy:
+def weighted_astar(weight: float, skips_visited: bool = False) -> Strategy:
     """GSP's search, over edges that an evaluator has scored."""
-    return Strategy((Queue(g_weight=1, h_weight=weight),), n_values=2)
+    return Strategy((Queue(g_weight=1, h_weight=weight),), n_values=2, skips_visited=skips_visited)

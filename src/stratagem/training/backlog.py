@@ -1,40 +1,52 @@
-"""The curriculum for more problems than are worth keeping: each is read for one episode, and then forgotten.
+"""The course for many problems: each is read for one study, and then forgotten.
 
-A fresh problem teaches more than one seen before, so there are no pools to draw from and no variations.
-Memory holds the recent plans, and a few bytes for each problem.
+A fresh problem teaches more than one seen before, so there are no pools to draw from. Memory holds the recent
+lessons, and a few bytes for each problem.
 """
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from statistics import fmean, quantiles
+from functools import partial
+from statistics import fmean
 
 import numpy as np
 
+from stratagem.budget import Budget
 from stratagem.errors import InputError
-from stratagem.training.curriculum import Curriculum, Entry, Pool
-from stratagem.training.episode import Episode
+from stratagem.network.graph import Graph
+from stratagem.network.vocabulary import Vocabulary
+from stratagem.structs import Float32s
+from stratagem.training.checkpoint import Checkpoint
+from stratagem.training.course import NO_PLAN, NOTHING_TO_DO, Assignment, Receipt
+from stratagem.training.curriculum import Pool
+from stratagem.training.jobs import Job
+from stratagem.training.learner import Learner
+from stratagem.training.lessons import Lesson
 from stratagem.training.problems import Exercise, Source
+from stratagem.training.replay import Replay
 from stratagem.training.settings import Settings
+from stratagem.training.study import Findings, study
 
-_TRANSITIONS_FOR_A_PLAN = 50
-"""One recent plan is kept for so many places in the replay buffer."""
-_RECENT_EPISODES = 50
-_CLASSICAL_DOUBLINGS = 3
-_LEAST_DETOURS = 20
+_RECENT = 50
 _HEADROOM = 4
-"""An episode gets this many times the expansions that recent successes took."""
+"""A search gets this many times the expansions that recent successes took."""
+_FEWEST_SURVEYS = 0.02
+"""Surveys get as rare as their successes, down to this share of the problems."""
 
 
-class Backlog(Curriculum):
+class Backlog:
+    is_endless = True
+    n_planned = 0
+
     def __init__(
         self, sources: Sequence[Source], read: Callable[[Source], Exercise | None], settings: Settings
     ) -> None:
-        super().__init__([], settings)
-        self._sources, self._read = list(sources), read
-        self._passing_plans = deque(maxlen=1 + settings.replay_size // _TRANSITIONS_FOR_A_PLAN)
-        self._expansions: deque[int] = deque([0], maxlen=_RECENT_EPISODES)
+        self._sources, self._read, self._settings = list(sources), read, settings
+        self._replay = Replay[Lesson](settings.replay_size)
+        self._expansions, self._surveys = deque([0], _RECENT), deque([True], _RECENT)
         self._pool_of: dict[str, Pool] = {}
         self._dropped: set[str] = set()
+        self.unsolved: list[str] = []
 
     @property
     def pools(self) -> dict[str, int]:
@@ -43,39 +55,48 @@ class Backlog(Curriculum):
         return {pool.value: counts[pool] for pool in Pool}
 
     @property
-    def longest_plan(self) -> float:
-        """Among thousands there are always outliers, so this is the ninth decile."""
-        return quantiles([0.0, 0.0, *(plan.cost for plan in self._passing_plans)], n=10)[-1]
+    def max_expansions(self) -> int:
+        least, wanted = self._settings.episode_expansions, int(_HEADROOM * fmean(self._expansions))
+        return min(max(wanted, least), least << self._settings.episode_doublings)
 
-    def draw(self, rng: np.random.Generator) -> Entry:
+    def restore(self, checkpoint: Checkpoint, vocabulary: Vocabulary, budget: Budget) -> None:
+        """A few studies bring back all that is kept here."""
+
+    def note(self, checkpoint: Checkpoint) -> None:
+        """See `restore`."""
+
+    def assign(self, vocabulary: Vocabulary, parameters: Float32s, rng: np.random.Generator) -> Assignment:
+        exercise = self._draw(rng)
+        job = Job(exercise.task, vocabulary, parameters, self._settings, rng.spawn(1)[0])
+        surveys = rng.random() < max(_FEWEST_SURVEYS, 2 * fmean(self._surveys) ** 2)
+        work = partial(study, job, self.max_expansions, surveys)
+        return Assignment(exercise, work, partial(self._take, exercise.digest, surveys))
+
+    def _draw(self, rng: np.random.Generator) -> Exercise:
         while self._sources:
             index = int(rng.integers(len(self._sources)))
             exercise = self._read(self._sources[index])
             if exercise and exercise.digest not in self._dropped:
-                return Entry(exercise)
+                return exercise
             del self._sources[index]
         raise InputError("none of the training problems has a plan to learn from")
 
-    def drop(self, entry: Entry) -> bool:
-        is_new = entry.exercise.digest not in self._dropped
-        self._dropped.add(entry.exercise.digest)
-        return is_new
-
-    def expansions_for(self, entry: Entry) -> tuple[int, int]:
-        least, wanted = self._settings.episode_expansions, int(_HEADROOM * fmean(self._expansions))
-        most = least << self._settings.episode_doublings
-        return min(max(wanted, least), most), self._settings.classical_expansions << _CLASSICAL_DOUBLINGS
-
-    def detours_for(self, episode: Episode) -> int:
-        """Searching costs less than learning, and many problems teach more than one long search."""
-        plan = episode.plan or episode.classical_plan
-        return max(_LEAST_DETOURS, len(plan.actions) if plan else 0)
-
-    def record(self, entry: Entry, episode: Episode) -> None:
-        if episode.plan:
-            self._pool_of[entry.exercise.digest] = Pool.SATISFICED if episode.detours else Pool.SOLVED
-            self._expansions.append(episode.expansions)
+    def _take(self, digest: str, surveys: bool, findings: Findings) -> Receipt:
+        if findings.is_unsolvable or findings.expansions == 0:
+            reason = "" if digest in self._dropped else NO_PLAN if findings.is_unsolvable else NOTHING_TO_DO
+            self._dropped.add(digest)
+            return Receipt(skip_reason=reason)
+        if surveys:
+            self._surveys.append(findings.is_surveyed)
+        if findings.expansions:
+            is_direct = findings.expansions == findings.plan_length
+            self._pool_of[digest] = Pool.SOLVED if is_direct else Pool.SATISFICED
+            self._expansions.append(findings.expansions)
         else:
-            self._pool_of.pop(entry.exercise.digest, None)
-        if plan := episode.plan or episode.classical_plan:
-            self._passing_plans.append(plan)
+            self._pool_of.pop(digest, None)
+        self._replay.extend(findings.lessons)
+        return Receipt(len(findings.lessons) / self._settings.expansions_per_update)
+
+    def teach(self, learner: Learner, rng: np.random.Generator) -> tuple[float, Sequence[Graph]]:
+        lessons = self._replay.draw(self._settings.replay_batch, rng)
+        return learner.study(lessons), [lesson.graph for lesson in lessons]

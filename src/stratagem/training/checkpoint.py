@@ -5,12 +5,9 @@ The replay buffer is left out, since a few episodes fill it again.
 
 from dataclasses import dataclass, field
 
-from stratagem.budget import Budget
 from stratagem.network.model import Model
-from stratagem.network.vocabulary import Vocabulary
 from stratagem.structs import Float32s
-from stratagem.training.curriculum import Curriculum, Pool
-from stratagem.training.episode import ActionRow, retrace
+from stratagem.training.episode import ActionRow
 from stratagem.training.learner import Learner, snapshot
 
 
@@ -31,19 +28,6 @@ class Checkpoint:
     plans: dict[str, list[ActionRow]] = field(default_factory=dict)
     stopped: str = ""
     """Why training ended. Empty if it was killed, or is still running."""
-
-    def note_curriculum(self, curriculum: Curriculum) -> None:
-        for entry in curriculum.entries:
-            if entry.best:
-                self.pools[entry.exercise.digest] = entry.pool
-                self.plans[entry.exercise.digest] = entry.best.actions
-
-    def restore_curriculum(self, curriculum: Curriculum, vocabulary: Vocabulary, budget: Budget) -> None:
-        for entry in curriculum.entries:
-            actions = self.plans.get(entry.exercise.digest)
-            if actions is not None and (plan := retrace(entry.exercise.task, vocabulary, actions, budget)):
-                curriculum.offer(entry, plan)
-                entry.pool = Pool(self.pools[entry.exercise.digest])
 
 
 def learner_vectors(learner: Learner) -> dict[str, Float32s]:

@@ -89,10 +89,6 @@ class Curriculum:
             return own, 0
         return own, settings.classical_expansions << resisted
 
-    def detours_for(self, episode: Episode) -> int:
-        """How many of them to learn from."""
-        return len(episode.detours)
-
     def record(self, entry: Entry, episode: Episode) -> None:
         if episode.is_variation:
             if episode.plan and episode.plan.actions:

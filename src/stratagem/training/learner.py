@@ -14,7 +14,9 @@ from stratagem.jit import kernel
 from stratagem.network.graph import Graph
 from stratagem.network.matrices import aligned_zeros
 from stratagem.network.optimizer import Adam
+from stratagem.network.soap import Soap
 from stratagem.structs import Float32Rows, Float32s, Float64s, Int64s
+from stratagem.training.lessons import Lesson, lesson_losses
 from stratagem.training.replay import Transition
 from stratagem.training.settings import Settings
 
@@ -33,9 +35,11 @@ class Learner:
     def __init__(self, network: Differentiable, parameters: Float32s, settings: Settings) -> None:
         self._network, self._settings = network, settings
         self.parameters, self.target_parameters = snapshot(parameters), snapshot(parameters)
-        self.adam = Adam.start(
+        self.adam = (Soap if settings.optimizer == "soap" else Adam).start(
             self.parameters, settings.max_gradient_norm, settings.weight_decay, settings.average_decay
         )
+        if isinstance(self.adam, Soap):
+            self.adam.cut(network.named)
         self.rate = settings.learning_rate
         self.dead_end_cost = settings.dead_end_cost
         self.updates = 0
@@ -84,6 +88,13 @@ class Learner:
         if self.updates % settings.target_period == 0:
             self.target_parameters = snapshot(self.parameters)
         return loss
+
+    def study(self, lessons: Sequence[Lesson]) -> float:
+        """One step towards the lessons' targets. Returns the loss."""
+        q, v = self._network.forward(self.parameters, [lesson.graph for lesson in lessons])
+        losses, d_q = lesson_losses(q, lessons)
+        self._descend(d_q / len(lessons), v)
+        return float(losses.mean())
 
     def classify(self, graphs: Sequence[Graph], answers: Float32Rows) -> float:
         """One step in which `q` is the log-odds of a yes, for each action node and head. Returns the loss."""

@@ -22,24 +22,24 @@ class Transition(NamedTuple):
     """The cost of a known plan from here that begins with this edge."""
 
 
-class Replay:
-    """Holds the newest transitions."""
+class Replay[Item]:
+    """Holds the newest items."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._transitions: list[Transition] = []
+        self._items: list[Item] = []
         self._added = 0
 
     def __len__(self) -> int:
-        return len(self._transitions)
+        return len(self._items)
 
-    def extend(self, transitions: Iterable[Transition]) -> None:
-        for transition in transitions:
+    def extend(self, items: Iterable[Item]) -> None:
+        for item in items:
             if self._added < self._size:
-                self._transitions.append(transition)
+                self._items.append(item)
             else:
-                self._transitions[self._added % self._size] = transition
+                self._items[self._added % self._size] = item
             self._added += 1
 
-    def draw(self, count: int, rng: np.random.Generator) -> list[Transition]:
-        return [self._transitions[index] for index in rng.integers(len(self), size=count).tolist()]
+    def draw(self, count: int, rng: np.random.Generator) -> list[Item]:
+        return [self._items[index] for index in rng.integers(len(self), size=count).tolist()]

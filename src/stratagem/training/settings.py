@@ -25,6 +25,10 @@ class Settings:
     readout: Literal["dueling", "pooled"] = "dueling"
     unary_features: bool = True
     leads: bool = True
+    hints: bool = False
+    shared: bool = True
+    lessons: bool = False
+    """Learn as a `Backlog` does, with `JUDGING_HEADS`. Otherwise as a `Drill` does."""
     initial_cost: float = 0.0
     """What a pooled readout estimates at first. From above, achieved costs pull good edges ahead at once."""
 
@@ -69,6 +73,7 @@ class Settings:
     replay_size: int = 15_000
     expansions_per_update: float = 12.0
     target_period: int = 25
+    optimizer: Literal["adam", "soap"] = "adam"
     learning_rate: float = 1e-3
     readout_rate: float = 1.0
     """The readout's learning rate, as a multiple of the rest's."""
@@ -117,9 +122,9 @@ class Settings:
         return replace(self, **{name: _convert(name, kinds[name], str(v)) for name, v in changes.items()})
 
 
-ARCHITECTURE_SETTINGS = ("width", "layers", "hidden", "aggregation", "normalize", "global_max", "readout")
-VOCABULARY_SETTINGS = ("unary_features", "leads")
-NETWORK_SETTINGS = (*ARCHITECTURE_SETTINGS, *VOCABULARY_SETTINGS)
+ARCHITECTURE_SETTINGS = ("width", "layers", "hidden", "aggregation", "normalize", "global_max", "readout", "shared")
+VOCABULARY_SETTINGS = ("unary_features", "leads", "hints")
+NETWORK_SETTINGS = (*ARCHITECTURE_SETTINGS, *VOCABULARY_SETTINGS, "lessons")
 """These cannot change once there are weights."""
 
 _AT_LEAST_ONE = {
@@ -152,7 +157,21 @@ def _convert(name: str, kind: Any, text: str) -> Any:
 
 RECIPES = {
     "default": Settings(),
-    "deep": Settings(layers=12, replay_size=60_000, validation_period=1000),
+    "deep": Settings(
+        layers=8,
+        leads=False,
+        hints=True,
+        shared=False,
+        lessons=True,
+        episode_expansions=200,
+        replay_batch=64,
+        replay_size=30_000,
+        expansions_per_update=40.0,
+        optimizer="soap",
+        learning_rate=2e-3,
+        weight_decay=0.01,
+        validation_period=1000,
+    ),
     "paper": Settings(
         aggregation="smooth_max",
         normalize=False,

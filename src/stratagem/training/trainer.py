@@ -19,15 +19,11 @@ from stratagem.budget import Budget
 from stratagem.errors import LimitError, OutOfMemoryError
 from stratagem.network.model import Model
 from stratagem.structs import Float32s
-from stratagem.training.backlog import Backlog
 from stratagem.training.checkpoint import Checkpoint, learner_vectors, restore_learner
-from stratagem.training.curriculum import Curriculum, Entry, Pool
-from stratagem.training.episode import Episode
-from stratagem.training.jobs import Job
+from stratagem.training.course import Assignment, Course
 from stratagem.training.learner import Differentiable, Learner, snapshot
 from stratagem.training.problems import Exercise
 from stratagem.training.progress import Progress, Stop
-from stratagem.training.replay import Replay
 from stratagem.training.searchers import Searchers, is_successful
 from stratagem.training.settings import Settings
 from stratagem.training.validation import Plateau, Score, validate
@@ -57,7 +53,7 @@ class Trainer:
         model: Model,
         network: Differentiable,
         settings: Settings,
-        curriculum: Curriculum,
+        course: Course,
         held_out: Sequence[Exercise],
         seed: int,
         searchers: Searchers,
@@ -74,14 +70,14 @@ class Trainer:
 
         self._learner = Learner(network, model.parameters, settings)
         restore_learner(self._learner, model)
-        self._curriculum, self._replay = curriculum, Replay(settings.replay_size)
+        self._course = course
         self._updates_due = self._loss = 0.0
 
         self._searchers = searchers
-        self._episodes: deque[tuple[Entry, Future[Episode]]] = deque()
+        self._episodes: deque[tuple[Assignment, Future[object]]] = deque()
         self._n_ahead = 2 * (searchers.workers - 1)
         self._validation: tuple[Float32s, Future[Score]] | None = None
-        self._plateau = Plateau(settings.patience, is_noisy=isinstance(curriculum, Backlog))
+        self._plateau = Plateau(settings.patience, is_noisy=course.is_endless)
         self._last_score = Score(len(held_out), 0, 0.0)
         self._kept_score: Score | None = None
         self._work = 0
@@ -107,16 +103,15 @@ class Trainer:
         return model
 
     def _name_the_unsolved(self) -> None:
-        names = [e.exercise.name for e in self._curriculum.entries if e.failures and not e.best]
         if not self._kept_score:
             self._listeners.warn("no validation ended in time, so the model has the last weights")
-        elif names := list(dict.fromkeys(names + sorted(self._kept_score.failed))):
+        elif names := list(dict.fromkeys(self._course.unsolved + sorted(self._kept_score.failed))):
             more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
             self._listeners.warn(f"training did not learn to solve {', '.join(names[:_MOST_NAMES])}{more}")
 
     def _train(self) -> Stop:
         settings, learner = self._settings, self._learner
-        self._checkpoint.restore_curriculum(self._curriculum, self._model.vocabulary, self._budget)
+        self._course.restore(self._checkpoint, self._model.vocabulary, self._budget)
         if self._checkpoint.is_trained:
             self._start_validation(self._model.parameters)
             self._finish_validation()
@@ -132,7 +127,7 @@ class Trainer:
             if self._updates_due < 1:
                 self._take_episode()
                 continue
-            if isinstance(self._curriculum, Backlog):
+            if self._course.is_endless:
                 self._anneal(seconds, first_update)
             self._update()
             # Large validation problems are scored less often, so that they do not crowd out learning.
@@ -151,39 +146,18 @@ class Trainer:
             return self._validation[1].result().seconds
         return self._last_score.seconds or math.inf
 
-    def _start_episode(self) -> None:
-        entry, parameters = self._curriculum.draw(self._rng), snapshot(self._learner.parameters)
-        job = Job(
-            entry.exercise.task, self._model.vocabulary, parameters, self._settings, self._rng.spawn(1)[0]
-        )
-        if entry.best and entry.pool == Pool.SOLVED and self._rng.random() < self._settings.variation_share:
-            work = partial(job.solve_variation, entry.best.actions)
-        else:
-            work = partial(job.solve, *self._curriculum.expansions_for(entry))
-        self._episodes.append((entry, self._searchers.submit(work)))
-
     def _take_episode(self) -> None:
         """Learn of the oldest episode, while the next ones run."""
         while len(self._episodes) <= self._n_ahead:
-            self._start_episode()
-        entry, future = self._episodes.popleft()
-        episode, settings = self._searchers.result(future), self._settings
+            assignment = self._course.assign(self._model.vocabulary, snapshot(self._learner.parameters), self._rng)
+            self._episodes.append((assignment, self._searchers.submit(assignment.work)))
+        (exercise, _, take), future = self._episodes.popleft()
+        receipt = take(self._searchers.result(future))
         self._checkpoint.episodes += 1
-        if episode.is_unsolvable and not episode.is_variation:
-            return self._drop(entry, "it has no plan")
-        if episode.plan and not episode.plan.actions and not episode.is_variation:
-            return self._drop(entry, "its goal holds from the start")
-        self._curriculum.record(entry, episode)
-        self._learner.dead_end_cost = max(settings.dead_end_cost, 2 * self._curriculum.longest_plan)
-        episode = replace(episode, detours=episode.detours[: self._curriculum.detours_for(episode)])
-        transitions = episode.transitions(settings.dead_end_targets)
-        self._replay.extend(transitions)
-        self._updates_due += len(transitions) / settings.expansions_per_update
-
-    def _drop(self, entry: Entry, reason: str) -> None:
-        if self._curriculum.drop(entry):
-            self._held_out = [held for held in self._held_out if held is not entry.exercise] or self._held_out
-            self._listeners.warn(f"skipping {entry.exercise.name}: {reason}")
+        self._updates_due += receipt.updates
+        if receipt.skip_reason:
+            self._held_out = [held for held in self._held_out if held is not exercise] or self._held_out
+            self._listeners.warn(f"skipping {exercise.name}: {receipt.skip_reason}")
 
     def _anneal(self, seconds: float, first_update: int) -> None:
         """With fresh problems, learning goes on to the limit. So the rate falls in the second half."""
@@ -196,10 +170,8 @@ class Trainer:
         self._learner.rate = full * min(max(2 * left, 0), 1)
 
     def _update(self) -> None:
-        replayed = self._replay.draw(self._settings.replay_batch, self._rng)
-        planned = self._curriculum.draw_from_plans(self._settings.plan_batch, self._rng)
-        loss = self._learner.update(replayed, planned)
-        self._work += _PASSES * sum(int(each.graph.weights.sum()) for each in (*replayed, *planned))
+        loss, graphs = self._course.teach(self._learner, self._rng)
+        self._work += _PASSES * sum(int(graph.weights.sum()) for graph in graphs)
         self._loss = _LOSS_DECAY * self._loss + (1 - _LOSS_DECAY) * loss if self._loss else loss
         self._updates_due -= 1
 
@@ -217,7 +189,7 @@ class Trainer:
             self._model, self._kept_score = replace(self._model, parameters=parameters), score
             self._checkpoint.is_trained = True
         self._model.curve.append(asdict(self._progress()))
-        return self._plateau.is_reached(score, sum(bool(entry.best) for entry in self._curriculum.entries))
+        return self._plateau.is_reached(score, self._course.n_planned)
 
     def _halve_rate(self) -> bool:
         if self._checkpoint.halvings >= self._settings.halvings:
@@ -241,7 +213,7 @@ class Trainer:
             episodes=self._checkpoint.episodes,
             loss=round(self._loss, 4),
             learning_rate=self._learner.rate,
-            pools=self._curriculum.pools,
+            pools=self._course.pools,
             validation_problems=len(self._held_out),
             validation_solved=self._last_score.solved,
             validation_cost=self._last_score.cost,
@@ -252,7 +224,7 @@ class Trainer:
         checkpoint, learner = self._checkpoint, self._learner
         checkpoint.seconds = clock.now() - self._started
         checkpoint.updates, checkpoint.adam_steps = learner.updates, learner.adam.steps
-        checkpoint.note_curriculum(self._curriculum)
+        self._course.note(checkpoint)
         model = replace(
             self._model, checkpoint=dict(vars(checkpoint)), checkpoint_vectors=learner_vectors(learner)
         )
