@@ -164,6 +164,10 @@ class Layout(Struct):
             gain = (2 if owner == "relation" and part == "input" else 1) ** 0.5 / n_inputs**0.5
         if part.startswith("output") and owner == "readout":
             return 0.1 * gain
+        if self.stride and owner == "features":
+            return 2.5 * gain
+        if self.stride and part.startswith("output") and owner == "update":
+            return 0.2 * gain  # so the features come through layers that have yet to agree
         if part.startswith("output") and owner == "update" and not self.normalize:
             return gain / self.layers**0.5
         return gain

@@ -17,7 +17,7 @@ JUDGING_HEADS = ("cost", "risk", "choice")
 COST, RISK, CHOICE = range(len(JUDGING_HEADS))
 """The cost if there is a plan, the log-odds that there is none, and minus the logits of a policy."""
 
-PRICES = np.array(os.environ.get("PRICES", "10 2").split(), float)
+PRICES = np.array(os.environ.get("PRICES", "20 4").split(), float)
 _LARGEST = 1e30
 """Only a proof may mark a dead end, so whatever a network gives is held to finite numbers."""
 

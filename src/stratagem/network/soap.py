@@ -5,6 +5,7 @@ The axes are not saved: a resumed run finds them again in its first steps.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +19,7 @@ from stratagem.network.optimizer import Adam
 from stratagem.structs import Float32Rows, Float32s
 
 _VARIANCE_DECAY = 0.99
-_PERIOD = 40
+_PERIOD = 100
 """Steps between new axes, except at first."""
 _WARM_UP = 100
 _EPSILON = 1e-20
@@ -26,15 +27,17 @@ _EPSILON = 1e-20
 
 
 class _Stack:
-    """The matrices of one shape."""
+    """The matrices that do one job, in every layer."""
 
     def __init__(self, places: NDArray[np.int64]) -> None:
         self.places, (count, *sides) = places, places.shape
+        self.steps = 0
         self.variance = np.zeros(places.shape, np.float32)
         self.covariances = [np.zeros((count, side, side), np.float32) for side in sides]
         self.axes = [np.eye(side, dtype=np.float32) for side in sides]
 
-    def direction(self, gradient: Float32s, mean: Float32s, steps: int) -> Float32s:
+    def direction(self, gradient: Float32s, mean: Float32s) -> Float32s:
+        self.steps = steps = self.steps + 1
         rate, (left, right) = max(1 - _VARIANCE_DECAY, 1 / steps), self.axes
         blend = partial(_blend, rate=rate)
         blend(self.variance, np.square(left.mT @ gradient @ right))
@@ -62,8 +65,8 @@ class Soap(Adam):
     def cut(self, named: Callable[[Float32s], dict[str, Float32Rows]]) -> None:
         """`named` gives the matrices of a vector that is laid out like the parameters."""
         shapes = defaultdict(list)
-        for places in named(np.arange(len(self.mean))).values():  # type: ignore[arg-type]
-            shapes[places.shape].append(places)
+        for name, places in named(np.arange(len(self.mean))).items():  # type: ignore[arg-type]
+            shapes[re.sub(r"layer\d+", "", name)].append(places)
         self._stacks = [_Stack(np.stack(places)) for places in shapes.values()]
         self._own_steps, self._pools = 0, ThreadpoolController()
 
@@ -79,8 +82,8 @@ class Soap(Adam):
             _blend(self.mean, gradient, max(1 - self.betas[0], 1 / self.steps))
             change = self.weight_decay * parameters
             for stack in self._stacks:
-                places = stack.places
-                change[places] += stack.direction(gradient[places], self.mean[places], self._own_steps)
+                if (own := gradient[stack.places]).any():  # many relations never have an atom
+                    change[stack.places] += stack.direction(own, self.mean[stack.places])
         parameters -= rate * min(1, self._own_steps / _WARM_UP) * (change if scale is None else scale * change)
         _blend(self.average, parameters, max(1 - self.average_decay, 1 / self.steps))
         return norm

@@ -4,6 +4,7 @@ A fresh problem teaches more than one seen before, so there are no pools to draw
 lessons, and a few bytes for each problem.
 """
 
+import os
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,7 +16,9 @@ from stratagem.budget import Budget
 from stratagem.errors import InputError
 from stratagem.network.graph import Graph
 from stratagem.network.vocabulary import Vocabulary
+from stratagem.search.evaluators import goal_count
 from stratagem.structs import Float32s
+from stratagem.task.space import INITIAL_STATE, StateSpace
 from stratagem.training.checkpoint import Checkpoint
 from stratagem.training.course import NO_PLAN, NOTHING_TO_DO, Assignment, Receipt
 from stratagem.training.curriculum import Pool
@@ -32,6 +35,8 @@ _HEADROOM = 4
 """A search gets this many times the expansions that recent successes took."""
 _FEWEST_SURVEYS = 0.02
 """Surveys get as rare as their successes, down to this share of the problems."""
+_AFTER_SUCCESS, _AFTER_FAILURE, _MOST_CANDIDATES = 0.9, 1.2, 50
+"""While more than a third of the studies fail, each takes the easiest of ever more problems."""
 
 
 class Backlog:
@@ -44,6 +49,7 @@ class Backlog:
         self._sources, self._read, self._settings = list(sources), read, settings
         self._replay = Replay[Lesson](settings.replay_size)
         self._expansions, self._surveys = deque([0], _RECENT), deque([True], _RECENT)
+        self._n_candidates = 1.0
         self._pool_of: dict[str, Pool] = {}
         self._dropped: set[str] = set()
         self.unsolved: list[str] = []
@@ -66,7 +72,7 @@ class Backlog:
         """See `restore`."""
 
     def assign(self, vocabulary: Vocabulary, parameters: Float32s, rng: np.random.Generator) -> Assignment:
-        exercise = self._draw(rng)
+        exercise = min((self._draw(rng) for _ in range(round(self._n_candidates))), key=_unmet_goals)
         job = Job(exercise.task, vocabulary, parameters, self._settings, rng.spawn(1)[0])
         surveys = rng.random() < max(_FEWEST_SURVEYS, 2 * fmean(self._surveys) ** 2)
         work = partial(study, job, self.max_expansions, surveys)
@@ -88,15 +94,22 @@ class Backlog:
             return Receipt(skip_reason=reason)
         if surveys:
             self._surveys.append(findings.is_surveyed)
+        factor = _AFTER_SUCCESS if findings.expansions or findings.is_surveyed else _AFTER_FAILURE
+        self._n_candidates = min(max(factor * self._n_candidates, 1), _MOST_CANDIDATES)
         if findings.expansions:
             is_direct = findings.expansions == findings.plan_length
             self._pool_of[digest] = Pool.SOLVED if is_direct else Pool.SATISFICED
             self._expansions.append(findings.expansions)
         else:
             self._pool_of.pop(digest, None)
+        if os.environ.get('LOG'): print(findings.expansions, findings.plan_length, len(findings.lessons), round(self._n_candidates), self.max_expansions, file=open(os.environ['LOG'],'a'))
         self._replay.extend(findings.lessons)
         return Receipt(len(findings.lessons) / self._settings.expansions_per_update)
 
     def teach(self, learner: Learner, rng: np.random.Generator) -> tuple[float, Sequence[Graph]]:
         lessons = self._replay.draw(self._settings.replay_batch, rng)
         return learner.study(lessons), [lesson.graph for lesson in lessons]
+
+
+def _unmet_goals(exercise: Exercise) -> float:
+    return goal_count(StateSpace(exercise.task))(INITIAL_STATE)

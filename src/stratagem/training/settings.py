@@ -168,7 +168,7 @@ RECIPES = {
         replay_size=30_000,
         expansions_per_update=40.0,
         optimizer="soap",
-        learning_rate=2e-3,
+        learning_rate=4e-3,
         weight_decay=0.01,
         validation_period=1000,
     ),

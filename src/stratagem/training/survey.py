@@ -50,6 +50,7 @@ class Survey(Struct):
             queue=[INITIAL_STATE],
             n_seen=1,
         )
+        cover(self.backups, space.states.count)
         end = space.budget.steps + max_steps
         while not self.is_complete and space.budget.steps < end:
             _advance(self)
@@ -69,7 +70,6 @@ class Survey(Struct):
 @kernel
 def _advance(survey: Survey) -> None:
     ground, space, backups = survey.ground, survey.ground.space, survey.backups
-    cover(backups, space.states.count)
     for _ in range(_STATES_AT_ONCE):
         if survey.n_done == survey.n_seen:
             return
