@@ -54,7 +54,7 @@ def imported(options, name):
 def train(model, options):
     done = stratagem.load_model(model).checkpoint if model.exists() else {}
     if not done.get("stopped") and (left := options.seconds - done.get("seconds", 0)) > 0:
-        folder, flags = imported(options, "train"), ["--recipe", "deep", "--time-limit", left]
+        folder, flags = imported(options, "train"), ["--time-limit", left]
         flags += ["--resume"] * bool(done) + options.flags.split()
         run("learn", folder / "domain.pddl", folder / "problems", "-o", model, *flags)
 

@@ -31,7 +31,7 @@ from stratagem.training.settings import Settings
 from stratagem.training.study import Findings, study
 
 _RECENT = 50
-_HEADROOM = 4
+_HEADROOM = 3
 """A search gets this many times the expansions that recent successes took."""
 _FEWEST_SURVEYS = 0.02
 """Surveys get as rare as their successes, down to this share of the problems."""
@@ -49,7 +49,7 @@ class Backlog:
         self._sources, self._read, self._settings = list(sources), read, settings
         self._replay = Replay[Lesson](settings.replay_size)
         self._expansions, self._surveys = deque([0], _RECENT), deque([True], _RECENT)
-        self._n_candidates = 1.0
+        self._n_candidates, self._successes = 1.0, deque([False], _RECENT)
         self._pool_of: dict[str, Pool] = {}
         self._dropped: set[str] = set()
         self.unsolved: list[str] = []
@@ -61,8 +61,13 @@ class Backlog:
         return {pool.value: counts[pool] for pool in Pool}
 
     @property
+    def _is_cold(self) -> bool:
+        return fmean(self._successes) < 0.05
+
+    @property
     def max_expansions(self) -> int:
         least, wanted = self._settings.episode_expansions, int(_HEADROOM * fmean(self._expansions))
+        wanted = max(wanted, int(least * self._n_candidates**0.5 / 2))
         return min(max(wanted, least), least << self._settings.episode_doublings)
 
     def restore(self, checkpoint: Checkpoint, vocabulary: Vocabulary, budget: Budget) -> None:
@@ -75,8 +80,8 @@ class Backlog:
         exercise = min((self._draw(rng) for _ in range(round(self._n_candidates))), key=_unmet_goals)
         job = Job(exercise.task, vocabulary, parameters, self._settings, rng.spawn(1)[0])
         surveys = rng.random() < max(_FEWEST_SURVEYS, 2 * fmean(self._surveys) ** 2)
-        work = partial(study, job, self.max_expansions, surveys)
-        return Assignment(exercise, work, partial(self._take, exercise.digest, surveys))
+        work = partial(study, job, self.max_expansions, surveys, self._is_cold)
+        return Assignment(exercise, work, partial(self._take, exercise.digest))
 
     def _draw(self, rng: np.random.Generator) -> Exercise:
         while self._sources:
@@ -87,14 +92,15 @@ class Backlog:
             del self._sources[index]
         raise InputError("none of the training problems has a plan to learn from")
 
-    def _take(self, digest: str, surveys: bool, findings: Findings) -> Receipt:
+    def _take(self, digest: str, findings: Findings) -> Receipt:
         if findings.is_unsolvable or findings.expansions == 0:
             reason = "" if digest in self._dropped else NO_PLAN if findings.is_unsolvable else NOTHING_TO_DO
             self._dropped.add(digest)
             return Receipt(skip_reason=reason)
-        if surveys:
+        if findings.is_surveyed is not None:
             self._surveys.append(findings.is_surveyed)
-        factor = _AFTER_SUCCESS if findings.expansions or findings.is_surveyed else _AFTER_FAILURE
+        self._successes.append(bool(findings.expansions or findings.is_surveyed))
+        factor = _AFTER_SUCCESS if self._successes[-1] else _AFTER_FAILURE
         self._n_candidates = min(max(factor * self._n_candidates, 1), _MOST_CANDIDATES)
         if findings.expansions:
             is_direct = findings.expansions == findings.plan_length

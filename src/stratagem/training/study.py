@@ -30,14 +30,15 @@ from stratagem.training.lessons import Lesson, lesson_losses
 from stratagem.training.survey import Survey
 
 _env = lambda k, v: float(os.environ.get(k, v))
-_SURVEY_STEPS = _env("SURVEY", 2e7)
+_SURVEY_STEPS = _env("SURVEY", 3e7)
 _PESSIMISM = _env("PESS", 4)
 """Added to an estimate, which has yet to prove itself against a plan that was found."""
 _MOST_RESTARTS = 20
 _LONGEST_WALK = _env("WALK", 10)
 _KEEP = _env("KEEP", 0.6)
 _PRI = _env("PRI", 1)
-_MOST = _env("MOST", 200)
+_MOST = _env("MOST", 60)
+_WANTED = _env("WANTED", 100)
 _SAME_COST = 1e-6
 
 
@@ -47,7 +48,7 @@ class Findings:
     expansions: int | None = None
     """That the model needed to solve the problem, if it did."""
     plan_length: int = 0
-    is_surveyed: bool = False
+    is_surveyed: bool | None = None
     """A survey found a plan, or that there is none."""
     is_unsolvable: bool = False
 
@@ -63,36 +64,39 @@ class _Node(NamedTuple):
     relaxed_length: int
 
 
-def study(job: Job, max_expansions: int, surveys: bool, network: Network, within: Budget) -> Findings:
+def study(job: Job, max_expansions: int, surveys: bool, is_cold: bool, network: Network, within: Budget) -> Findings:
     findings = Findings()
     with suppress(OutOfTimeError):
         space = StateSpace(job.task, Budget(job.settings.episode_seconds, within=within), merge_twins=True)
-        _Study(job, space, network, surveys).run(max_expansions, findings)
+        _Study(job, space, network, surveys, is_cold).run(max_expansions, findings)
     within.check()
     return findings
 
 
 class _Study:
-    def __init__(self, job: Job, space: StateSpace, network: Network, surveys: bool) -> None:
+    def __init__(self, job: Job, space: StateSpace, network: Network, surveys: bool, is_cold: bool) -> None:
+        self._is_cold = is_cold
         self._job, self._space, self._network = job, space, network
         self._guide = Guide(network, job.parameters, job.vocabulary, space)
-        ground = (self._guide.encoder.ground or pruned_ground(space)) if surveys else None
-        self._survey = Survey(ground, job.vocabulary, _SURVEY_STEPS) if ground else None
+        self._surveys = surveys
+        self._survey: Survey | None = None
         self._nodes: dict[int, _Node] = {}
         self._goals: set[int] = set()
         self._planned: set[int] = set()
 
     def run(self, max_expansions: int, findings: Findings) -> None:
         """Search from the initial state; and while that leaves little to learn from, from near its plan."""
-        wanted, rng = self._job.settings.episode_expansions, self._job.rng
-        cost = self._surveyed_cost(INITIAL_STATE)
-        findings.is_surveyed, findings.is_unsolvable = not math.isnan(cost), cost == math.inf
-        if findings.is_unsolvable:
-            return
+        wanted, rng = _WANTED, self._job.rng
         search, outcome, path = self._solve(INITIAL_STATE, max_expansions)
         findings.is_unsolvable = outcome == Outcome.EXHAUSTED
         if outcome == Outcome.SOLVED:
             findings.expansions, findings.plan_length = search.expansions, len(search.plan())
+        elif outcome == Outcome.PAUSED and self._surveys:
+            if ground := self._guide.encoder.ground or pruned_ground(self._space):
+                self._survey = Survey(ground, self._job.vocabulary, _SURVEY_STEPS)
+            cost, path = self._surveyed_cost(INITIAL_STATE), self._follow_survey(INITIAL_STATE)
+            findings.is_surveyed, findings.is_unsolvable = not math.isnan(cost), cost == math.inf
+            self._planned.update(path)
         for _ in range(_MOST_RESTARTS):
             if path and len(self._nodes) < wanted:
                 self._solve(self._stray(path[int(len(path) * rng.random() ** 2)]), 2 * len(path))
@@ -161,7 +165,7 @@ class _Study:
         weights = (losses + 0.3 * losses.mean()) ** _PRI * (losses > 0)
         planned = np.array([s in self._planned for s in self._nodes])
         weights = weights * np.where(planned, max(1, (~planned).sum() / max(1, planned.sum())), 1)
-        count = min(int(_KEEP * len(nodes)) + 1, int(_MOST), np.count_nonzero(weights))
+        count = min(int(_KEEP * len(nodes)) + 1, max(int(_MOST), len(nodes) // 4), np.count_nonzero(weights))
         order = np.argsort(-weights / rng.exponential(size=len(nodes)))[:count]
         return [Lesson(lessons[index].graph, lessons[index].targets.copy()) for index in order]
 
@@ -177,9 +181,10 @@ class _Study:
         known[is_pruned] = np.inf
         links[known == np.inf] = ABSENT
         is_leaf = np.isnan(known) & (links == ABSENT)
-        guesses = expected_costs(q) - costs + _PESSIMISM
-        if not self._planned:  # so a model that knows nothing yet learns from relaxed plans
-            guesses = np.maximum(guesses, np.array(lengths)[sources])
+        guesses = expected_costs(q) - costs
+        guesses += _PESSIMISM - (guesses + costs - q[:, COST]).min()
+        if self._is_cold:
+            guesses = np.array(lengths, float)[sources]
         proven = back_up(sources, links, costs, np.where(np.isnan(known), np.inf, known))
         guessed = back_up(sources, links, costs, np.where(is_leaf, guesses.clip(0), np.inf))
         chances = (1 + np.tanh(q[:, RISK] / 2)) / 2

@@ -30,7 +30,8 @@ from stratagem.training.validation import Plateau, Score, validate
 
 _LOSS_DECAY = 0.98
 _SECONDS_BETWEEN_REPORTS = 0.25
-_SECONDS_BETWEEN_SAVES = 2.0
+_SECONDS_BETWEEN_SAVES, _MOST_SECONDS_UNSAVED, _SHARE_FOR_SAVING = 2.0, 15.0, 0.01
+"""A large model is saved less often."""
 _MOST_NAMES = 10
 _PASSES = 4
 """An update costs about as much as scoring its states so many times."""
@@ -66,7 +67,7 @@ class Trainer:
         self._checkpoint = replace(Checkpoint(**deepcopy(model.checkpoint)), stopped="")
         self._rng = np.random.default_rng([seed, self._checkpoint.updates])
         self._started = clock.now() - self._checkpoint.seconds
-        self._reported = self._saved = clock.now()
+        self._reported, self._next_save = clock.now(), clock.now() + _SECONDS_BETWEEN_SAVES
 
         self._learner = Learner(network, model.parameters, settings)
         restore_learner(self._learner, model)
@@ -202,9 +203,10 @@ class Trainer:
         if clock.now() > self._reported + _SECONDS_BETWEEN_REPORTS:
             self._reported = clock.now()
             self._listeners.report(self._progress())
-        if clock.now() > self._saved + _SECONDS_BETWEEN_SAVES:
+        if (started := clock.now()) > self._next_save:
             self._save()
-            self._saved = clock.now()
+            pause = min((clock.now() - started) / _SHARE_FOR_SAVING, _MOST_SECONDS_UNSAVED)
+            self._next_save = clock.now() + max(pause, _SECONDS_BETWEEN_SAVES)
 
     def _progress(self) -> Progress:
         return Progress(
