@@ -68,7 +68,7 @@ class Explorer:
             return Episode(list(self.edges.values()))
         rows = [self.space.actions.row(self.nodes[state][1][index]) for state, index in path.items()]
         plan = make_plan(rows, [self.edges.pop(edge) for edge in path.items()])
-        return Episode(list(self.edges.values()), plan, expansions=len(rows) + len(self.edges))
+        return Episode(list(self.edges.values()), plan)
 
 
 class EpsilonGreedy(Explorer):

@@ -45,16 +45,17 @@ def score(network, parameters, graph):
         return np.maximum(hidden, 0) @ tensors[f"{name}.output"] + tensors[f"{name}.output_bias"]
 
     nodes = graph.features @ tensors.get("features.projection", np.zeros((0, width)))
-    for _ in range(architecture.layers):
+    for layer in range(architecture.layers):
+        suffix = "" if architecture.shared else f".layer{layer}"
         inboxes = np.full(nodes.shape, -np.inf)
         for relation, table in enumerate(tables_of(architecture, graph)):
             arguments = nodes[table].reshape(len(table), table.shape[1] * width)
-            messages = perceptron(f"relation.{relation}", arguments).reshape(-1, width)
+            messages = perceptron(f"relation.{relation}{suffix}", arguments).reshape(-1, width)
             merge = np.maximum if architecture.aggregation == "max" else np.logaddexp
             merge.at(inboxes, table.ravel(), SHARPNESS * messages)
         inboxes = np.where(np.isinf(inboxes), 0, inboxes / SHARPNESS)
         context = nodes.max(axis=0) if architecture.global_max else None
-        nodes = nodes + perceptron("update", np.hstack([nodes, inboxes]), context)
+        nodes = nodes + perceptron(f"update{suffix}", np.hstack([nodes, inboxes]), context)
         if architecture.normalize:
             nodes = nodes / np.sqrt((nodes**2).mean(axis=1, keepdims=True) + NORM_EPSILON)
 

@@ -47,7 +47,7 @@ def start(problem, merge_twins=False):
 @pytest.mark.parametrize("recipe", RECIPES)
 @pytest.mark.parametrize("seed", range(4))
 def test_scores_ignore_the_names_and_order_of_objects(recipe, seed):
-    model, rng = fresh_model(PORT, RECIPES[recipe], 1.0, seed), random.Random(seed)
+    model, rng = fresh_model(PORT, RECIPES[recipe].changed({"hints": False}), 1.0, seed), random.Random(seed)
     rename = lambda word: f"x{word[::-1]}"  # noqa: E731
     plain, other = start(port(seed)), start(port(seed, rename, rng.shuffle))
     for _ in range(8):

@@ -25,6 +25,7 @@ SETTINGS = [
     )
 ]
 ODD_SHAPES = [
+    Architecture(ARITIES, n_features=5, layers=3, shared=False),
     Architecture((2, 12), n_features=70, width=48, layers=2, hidden=112),
     Architecture((1, 2), width=64, layers=1, hidden=16, heads=tuple("abcdefghijklmnopq")),
 ]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from stratagem.network.optimizer import Adam
+from stratagem.network.soap import Soap
 
 
 @pytest.mark.parametrize("scaled", [False, True])
@@ -38,3 +39,21 @@ def test_idle_moments_reach_zero_without_turning_denormal():
     for _ in range(1000):
         adam.step(parameters, np.zeros(1, np.float32), 0.1)
     assert adam.mean[0] == 0
+
+
+def test_soap_outruns_adam_on_correlated_inputs():
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(8, 8)))[0] * np.geomspace(0.01, 1, 8)
+    target, distances = rng.normal(size=(8, 8)), []
+    for kind in (Adam, Soap):
+        parameters = np.zeros(80, np.float32)
+        optimizer = kind.start(parameters)
+        if kind is Soap:
+            optimizer.cut(lambda vector: {"used": vector[:64].reshape(8, 8), "idle": vector[64:][None]})
+        for step in range(500):
+            inputs = mixing @ rng.normal(size=(8, 16))
+            slope = inputs @ inputs.T @ (parameters[:64].reshape(8, 8) - target)
+            optimizer.step(parameters, np.float32([*slope.flat, *[0] * 16]), 0.05 * (1 - step / 500))
+        assert abs(parameters[64:]).max() < 1e-9
+        distances.append(np.linalg.norm(parameters[:64] - target.ravel()))
+    assert distances[1] < distances[0] / 3

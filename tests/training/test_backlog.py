@@ -10,9 +10,8 @@ from stratagem.api.blocks import stacking_domain, stacking_problem
 from stratagem.pddl import format_problem
 from stratagem.training import problems
 from stratagem.training.backlog import Backlog
-from stratagem.training.episode import Episode, make_plan
-from stratagem.training.replay import Transition
-from stratagem.training.settings import Settings
+from stratagem.training.settings import RECIPES
+from stratagem.training.study import Findings
 from stratagem.training.validation import Plateau, Score
 
 
@@ -26,14 +25,21 @@ def test_many_problems_are_read_on_demand_and_bad_ones_are_skipped(tmp_path, mon
     monkeypatch.setattr(
         problems, "read_problem", lambda *args, **more: read.append(args) or reader(*args, **more)
     )
-    settings = {"max_updates": 200, "validation_share": 0.01}
+    settings = {
+        "max_updates": 250,
+        "validation_share": 0.01,
+        "layers": 2,
+        "replay_batch": 16,
+        "expansions_per_update": 4,
+    }
     model = stratagem.learn(
         stacking_domain(), tmp_path, workers=1, settings=settings, on_warning=warnings.append
     )
+    assert model.settings["lessons"]
     assert 15 < len(read) < 750
     assert any(warning.startswith("skipping a problem") for warning in warnings)
     assert model.curve[-1]["validation_solved"] == model.curve[-1]["validation_problems"]
-    assert model.curve[-1]["learning_rate"] < Settings.learning_rate / 10
+    assert model.curve[-1]["learning_rate"] < RECIPES["deep"].learning_rate / 10
 
 
 def test_a_backlog_without_plans_is_an_error(monkeypatch):
@@ -43,18 +49,47 @@ def test_a_backlog_without_plans_is_an_error(monkeypatch):
         stratagem.learn(problem.domain, [problem] * 9, workers=1, on_warning=lambda _: None)
 
 
-def test_budgets_follow_what_successes_take_and_plans_are_forgotten():
-    [exercise] = problems.read_exercises(
-        stacking_domain(), [stacking_problem(2, random.Random(0))], print, int
-    )
-    backlog = Backlog(["a"], lambda _: exercise, Settings(replay_size=500))
-    entry = backlog.draw(np.random.default_rng(0))
-    assert backlog.expansions_for(entry)[0] == 300
-    for number in range(100):
-        plan = make_plan([[0]], [Transition(None, number, 1.0, None)])
-        backlog.record(entry, Episode(plan=plan, expansions=250))
-    assert backlog.expansions_for(entry)[0] == 1000
-    assert min(step.action for step in backlog.draw_from_plans(99, np.random.default_rng(0))) == 89
+def backlog_after(findings, count, sizes=(2,)):
+    stacks = [stacking_problem(size, random.Random(0)) for size in sizes]
+    exercises = problems.read_exercises(stacking_domain(), stacks, print, int)
+    backlog, rng = Backlog(exercises, lambda exercise: exercise, RECIPES["deep"]), np.random.default_rng(0)
+    drawn = []
+    for _ in range(count):
+        drawn.append(assignment := backlog.assign(None, None, rng))
+        assignment.take(findings)
+    return backlog, drawn
+
+
+def test_budgets_follow_what_successes_take():
+    assert backlog_after(Findings(expansions=10), 60)[0].max_expansions == 200
+    assert backlog_after(Findings(expansions=250), 60)[0].max_expansions == 750
+    assert backlog_after(Findings(expansions=10**6), 60)[0].max_expansions == 3200
+
+
+def test_failures_bring_easier_problems_larger_budgets_and_fewer_surveys():
+    backlog, drawn = backlog_after(Findings(is_surveyed=False), 60, sizes=(3, 9, 12))
+    sizes = [each.exercise.size for each in drawn[30:]]
+    assert 20 < sizes.count(min(sizes)) < 30
+    assert backlog.max_expansions > 600
+    terms = [each.work.args[1] for each in drawn]
+    assert terms[0].may_survey and sum(each.may_survey for each in terms[30:]) < 5
+    assert terms[0].weight == 2 and terms[-1].weight > 9
+    assert all(each.is_cold for each in terms)
+
+
+def test_the_deep_recipe_resumes_and_repeats_itself(tmp_path, small_stacks):
+    def run(name, updates, **more):
+        settings = {"max_updates": updates, "layers": 2, "replay_batch": 8}
+        options = {"workers": 2, "recipe": "deep", "settings": settings, "on_warning": lambda _: None}
+        return stratagem.learn(
+            stacking_domain(), small_stacks[:10], output=tmp_path / name, **options, **more
+        )
+
+    first = run("a", 10)
+    assert run("b", 10).digest == first.digest == stratagem.load_model(tmp_path / "a").digest
+    later = run("a", 150, resume=True)
+    assert later.checkpoint["updates"] == 150
+    assert later.curve[-1]["validation_solved"] == later.curve[-1]["validation_problems"]
 
 
 def test_noisy_scores_keep_the_latest_weights_unless_they_are_clearly_worse():

@@ -127,9 +127,15 @@ def _prepare(
         if held is None:
             sources, held = hold_out(sources, settings.validation_share)
         held_out = read(held)
-        return Backlog(sources, partial(read_exercise, domain, warn, budget.check), settings), held_out, held_out
+        return (
+            Backlog(sources, partial(read_exercise, domain, warn, budget.check), settings),
+            held_out,
+            held_out,
+        )
     exercises = read(sources)
-    exercises, held_out = hold_out(exercises, settings.validation_share) if held is None else (exercises, read(held))
+    exercises, held_out = (
+        hold_out(exercises, settings.validation_share) if held is None else (exercises, read(held))
+    )
     return Drill(exercises, settings), held_out, exercises
 
 

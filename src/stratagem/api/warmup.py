@@ -35,4 +35,6 @@ def warm_up() -> None:
     SerialSearch(state.space).run(3)
     model.value(state.apply(state.actions[0]))
     retrace(state.space.task, model.vocabulary, next(iter(model.checkpoint["plans"].values())), Budget())
+    deep = {"max_updates": 2, "episode_expansions": 1}  # so the search fails, and a survey is made
+    learn(domain, [small], workers=1, recipe="deep", settings=deep, on_warning=lambda _: None)
     warm_up_streams()

@@ -83,7 +83,7 @@ def learn(
     seed: Seed = 0,
     workers: Threads = None,
     recipe: Annotated[
-        str | None, Option(metavar="NAME", help="default, deep (for puzzles), or paper (GSP as published).")
+        str | None, Option(metavar="NAME", help="default, deep (chosen for over 1,000 problems), or paper.")
     ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")

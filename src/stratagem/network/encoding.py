@@ -14,7 +14,15 @@ from stratagem.heuristics.hints import IS_DEAD, Hints, give_hints, pruned_ground
 from stratagem.heuristics.leads import Leads, find_leads
 from stratagem.jit import kernel
 from stratagem.network.graph import Graph
-from stratagem.network.vocabulary import ACTION, COST_FEATURE, GOAL_ROLES, N_LEAD_FEATURES, N_TAGS, Symbol, Vocabulary
+from stratagem.network.vocabulary import (
+    ACTION,
+    COST_FEATURE,
+    GOAL_ROLES,
+    N_LEAD_FEATURES,
+    N_TAGS,
+    Symbol,
+    Vocabulary,
+)
 from stratagem.structs import Bools, Float32Rows, Float32s, Int32Rows, Int32s, Int64s, Struct, reserve
 from stratagem.task.conditions import EQUAL, literals
 from stratagem.task.space import StateSpace

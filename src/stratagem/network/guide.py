@@ -1,7 +1,5 @@
 """The network as an evaluator for the search loop."""
 
-import os
-
 import numpy as np
 
 from stratagem.jit import kernel
@@ -16,8 +14,9 @@ from stratagem.task.space import StateSpace
 JUDGING_HEADS = ("cost", "risk", "choice")
 COST, RISK, CHOICE = range(len(JUDGING_HEADS))
 """The cost if there is a plan, the log-odds that there is none, and minus the logits of a policy."""
+RISK_PRICE, _CHOICE_PRICE = 20.0, 4.0
+"""In steps, for each nat of surprise that an edge leads to a plan, and that the policy takes it."""
 
-PRICES = np.array(os.environ.get("PRICES", "20 4").split(), float)
 _LARGEST = 1e30
 """Only a proof may mark a dead end, so whatever a network gives is held to finite numbers."""
 
@@ -35,37 +34,37 @@ class Guide:
         self.score(search, self.encoder.encode(search.actions[: search.n_actions]))
 
     def score(self, search: Search, graph: Graph) -> None:
-        self.estimate(search, self._network.score(self._parameters, graph)[0], self.encoder.dead_ends(graph))
+        estimate(search, self.costs(graph, self.judge(graph)))
 
-    def estimate(self, search: Search, q: Float32Rows, is_dead_end: Bools) -> None:
-        _estimate(search, q, is_dead_end, self._cost_scale, PRICES)
+    def judge(self, graph: Graph) -> Float32Rows:
+        """The network's heads, for each action."""
+        return self._network.score(self._parameters, graph)[0]
 
-
-def expected_costs(q):
-    return q[:, COST] + PRICES[0] * np.logaddexp(0, q[:, RISK].astype(float))
+    def costs(self, graph: Graph, q: Float32Rows) -> Float64s:
+        """What it may cost to reach the goal by each action, its own cost included."""
+        costs = np.empty(len(q))
+        _combine(q, self.encoder.dead_ends(graph), self._cost_scale, costs)
+        return costs
 
 
 @kernel
-def _estimate(search: Search, q: Float32Rows, is_dead_end: Bools, cost_scale: float, prices) -> None:
-    least, total = _LARGEST, -np.inf
-    if q.shape[1] > 1:
-        for edge in range(len(q)):
-            if not is_dead_end[edge]:
-                total = np.logaddexp(total, -q[edge, CHOICE])
+def _combine(q: Float32Rows, is_dead_end: Bools, cost_scale: float, costs: Float64s) -> None:
+    is_judging, total = q.shape[1] > 1, -np.inf
     for edge in range(len(q)):
-        if is_dead_end[edge]:
-            search.estimates[edge] = np.inf
-            continue
+        if is_judging and not is_dead_end[edge]:
+            total = np.logaddexp(total, -q[edge, CHOICE])
+    for edge in range(len(q)):
         cost = np.float64(q[edge, COST])
-        if q.shape[1] > 1:
-            cost += prices[0] * np.logaddexp(0, q[edge, RISK]) + prices[1] * (q[edge, CHOICE] + total)
-        cost = _finite(cost_scale * cost)
-        least = min(least, cost)
+        if is_judging:
+            cost += RISK_PRICE * np.logaddexp(0, q[edge, RISK]) + _CHOICE_PRICE * (q[edge, CHOICE] + total)
+        cost *= cost_scale
+        costs[edge] = np.inf if is_dead_end[edge] else cost if abs(cost) < _LARGEST else _LARGEST
+
+
+@kernel
+def estimate(search: Search, costs: Float64s) -> None:
+    search.values[0] = _LARGEST
+    for edge in range(search.n_actions):
+        search.values[0] = min(search.values[0], costs[edge])
         if search.estimates[edge] < np.inf:
-            search.estimates[edge] = cost - search.space.costs[search.actions[edge]]
-    search.values[0] = least
-
-
-@kernel(inline=True)
-def _finite(number: float) -> float:
-    return number if abs(number) < _LARGEST else _LARGEST
+            search.estimates[edge] = costs[edge] - search.space.costs[search.actions[edge]]

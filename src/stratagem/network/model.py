@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,7 +15,6 @@ from safetensors import SafetensorError, safe_open
 from stratagem.errors import InputError, ModelError
 from stratagem.files import FilePath, write_atomically
 from stratagem.network.architecture import Architecture, Layout
-from stratagem.network.encoding import Encoder
 from stratagem.network.guide import Guide
 from stratagem.network.matrices import aligned_zeros
 from stratagem.network.network import Network
@@ -58,20 +58,20 @@ class Model:
 
     def values(self, state: State) -> dict[Step, float]:
         """For each applicable action, the estimated cost of reaching the goal by it, its own included."""
-        return dict(zip(state.actions, self._score(state)[0], strict=True))
+        return dict(zip(state.actions, self._costs(state), strict=True))
 
     def value(self, state: State) -> float:
-        """The estimated cost of reaching the goal."""
-        return 0.0 if state.is_goal else self._score(state)[1]
+        """The estimated cost of reaching the goal. Infinite only at a dead end."""
+        return 0.0 if state.is_goal else min(self._costs(state), default=math.inf)
 
-    def _score(self, state: State) -> tuple[list[float], float]:
-        space, scale = state.space, self.vocabulary.cost_scale
+    def _costs(self, state: State) -> list[float]:
+        space = state.space
         self.vocabulary.check(space.task.domain)
+        guide = self.guide(space)
         load(space, state.id)
         list_actions(space)
-        graph = Encoder(self.vocabulary, space).encode(space.applicable[: space.n_applicable])
-        q, v = Network(self.architecture).score(self.parameters, graph)
-        return (scale * q[:, 0]).tolist(), scale * float(v[0])
+        graph = guide.encoder.encode(space.applicable[: space.n_applicable])
+        return guide.costs(graph, guide.judge(graph)).tolist()
 
     def save(self, path: FilePath) -> None:
         """Whenever the process dies, the file is either as it was or complete."""

@@ -8,7 +8,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 from typing import override
 
 import numpy as np
@@ -23,7 +22,7 @@ _PERIOD = 100
 """Steps between new axes, except at first."""
 _WARM_UP = 100
 _EPSILON = 1e-20
-"""Added to squares, so that none decays into the slow denormal numbers."""
+"""Added to averages, so that none is zero or decays into the slow denormal numbers."""
 
 
 class _Stack:
@@ -39,11 +38,10 @@ class _Stack:
     def direction(self, gradient: Float32s, mean: Float32s) -> Float32s:
         self.steps = steps = self.steps + 1
         rate, (left, right) = max(1 - _VARIANCE_DECAY, 1 / steps), self.axes
-        blend = partial(_blend, rate=rate)
-        blend(self.variance, np.square(left.mT @ gradient @ right))
-        direction = left @ (left.mT @ mean @ right / np.sqrt(self.variance)) @ right.mT
-        blend(self.covariances[0], gradient @ gradient.mT)
-        blend(self.covariances[1], gradient.mT @ gradient)
+        _blend(self.variance, np.square(left.mT @ gradient @ right), rate)
+        direction: Float32s = left @ (left.mT @ mean @ right / np.sqrt(self.variance)) @ right.mT
+        _blend(self.covariances[0], gradient @ gradient.mT, rate)
+        _blend(self.covariances[1], gradient.mT @ gradient, rate)
         if steps % _PERIOD == 0 or (steps < _PERIOD and steps.bit_count() == 1):
             self._turn()
         return direction
@@ -84,6 +82,7 @@ class Soap(Adam):
             for stack in self._stacks:
                 if (own := gradient[stack.places]).any():  # many relations never have an atom
                     change[stack.places] += stack.direction(own, self.mean[stack.places])
-        parameters -= rate * min(1, self._own_steps / _WARM_UP) * (change if scale is None else scale * change)
+        rate *= min(1, self._own_steps / _WARM_UP)
+        parameters -= rate * (change if scale is None else scale * change)
         _blend(self.average, parameters, max(1 - self.average_decay, 1 / self.steps))
         return norm

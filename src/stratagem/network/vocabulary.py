@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from stratagem.errors import ModelError
 from stratagem.heuristics.hints import N_COMMON, N_FOR_A_PLACE
 from stratagem.pddl.model import Domain
+from stratagem.structs import Float64s
 from stratagem.task.task import Kind, domain_predicates
 
 ACTION = "action"
@@ -108,6 +109,6 @@ class Vocabulary:
                 f"{domain.name!r}: {', and '.join(differences)}"
             )
 
-    def step_cost(self, cost: float) -> float:
+    def step_cost[Cost: (float, Float64s)](self, cost: Cost) -> Cost:
         """An action's cost as the network learns it. Half is fixed, so that free actions are not for ever."""
         return (1 + cost / self.cost_scale) / 2

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, repeat
 
 from stratagem import clock
@@ -118,7 +119,7 @@ class Planner:
     def _first_plan(self) -> list[int]:
         algorithm, space = self.options.search, self._space
         if self.guide and algorithm == Algorithm.POLICY:
-            policy = Runner(PolicySearch(space, self.guide(space)), is_complete=False)
+            policy = Runner(PolicySearch(space, self._evaluator), is_complete=False)
             if (plan := self._race.run([policy], math.inf)) is None:
                 raise NoPlanError(Status.GAVE_UP, "the policy got stuck")
             return plan
@@ -133,7 +134,7 @@ class Planner:
         serial.spent = 0 if algorithm == Algorithm.AUTO else math.inf
         guided: list[Runner] = []
         if self.guide and algorithm == Algorithm.AUTO:
-            policy = PolicyRunner(PolicySearch(space, self.guide(space), self._rescue))
+            policy = PolicyRunner(PolicySearch(space, self._evaluator, self._rescue))
             if (plan := policy.lead(self._race)) is not None:
                 return self._cheaper_of(plan, serial, policy.work)
             guided.append(policy)
@@ -177,9 +178,14 @@ class Planner:
             self._race.expansions += helper.expansions
             self._race.evaluations += helper.evaluations
 
-    def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        """The model's, for all searches: making one may take a grounding."""
         assert self.guide
-        evaluators = [self.guide(self._space), deferred(goal_count(self._space), 1), *others]
+        return self.guide(self._space)
+
+    def _guided(self, strategy: Strategy, *others: Evaluator) -> Search:
+        evaluators = [self._evaluator, deferred(goal_count(self._space), 1), *others]
         return Search(self._space, strategy, evaluators)
 
     def _plain_search(self, heuristic: Callable[[int], float]) -> Search:

@@ -4,7 +4,6 @@ A fresh problem teaches more than one seen before, so there are no pools to draw
 lessons, and a few bytes for each problem.
 """
 
-import os
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -28,15 +27,17 @@ from stratagem.training.lessons import Lesson
 from stratagem.training.problems import Exercise, Source
 from stratagem.training.replay import Replay
 from stratagem.training.settings import Settings
-from stratagem.training.study import Findings, study
+from stratagem.training.study import Findings, Terms, study
 
 _RECENT = 50
 _HEADROOM = 3
 """A search gets this many times the expansions that recent successes took."""
+_LEAST_SUCCESSES = 0.05
 _FEWEST_SURVEYS = 0.02
 """Surveys get as rare as their successes, down to this share of the problems."""
-_AFTER_SUCCESS, _AFTER_FAILURE, _MOST_CANDIDATES = 0.9, 1.2, 50
-"""While more than a third of the studies fail, each takes the easiest of ever more problems."""
+_AFTER_SUCCESS, _AFTER_FAILURE, _MOST_STRAIN = 0.9, 1.2, 50
+"""The *strain* rises while over a third of the studies fail. Searches then get longer and greedier, and each
+takes the easiest of up to that many problems."""
 
 
 class Backlog:
@@ -49,7 +50,7 @@ class Backlog:
         self._sources, self._read, self._settings = list(sources), read, settings
         self._replay = Replay[Lesson](settings.replay_size)
         self._expansions, self._surveys = deque([0], _RECENT), deque([True], _RECENT)
-        self._n_candidates, self._successes = 1.0, deque([False], _RECENT)
+        self._strain, self._successes = 1.0, deque([False], _RECENT)
         self._pool_of: dict[str, Pool] = {}
         self._dropped: set[str] = set()
         self.unsolved: list[str] = []
@@ -61,14 +62,11 @@ class Backlog:
         return {pool.value: counts[pool] for pool in Pool}
 
     @property
-    def _is_cold(self) -> bool:
-        return fmean(self._successes) < 0.05
-
-    @property
     def max_expansions(self) -> int:
-        least, wanted = self._settings.episode_expansions, int(_HEADROOM * fmean(self._expansions))
-        wanted = max(wanted, int(least * self._n_candidates**0.5 / 2))
-        return min(max(wanted, least), least << self._settings.episode_doublings)
+        """It grows with what successes take, and while they are rare."""
+        least = self._settings.episode_expansions
+        wanted = max(least, _HEADROOM * fmean(self._expansions), least * self._strain**0.5 / 2)
+        return min(int(wanted), least << self._settings.episode_doublings)
 
     def restore(self, checkpoint: Checkpoint, vocabulary: Vocabulary, budget: Budget) -> None:
         """A few studies bring back all that is kept here."""
@@ -77,11 +75,15 @@ class Backlog:
         """See `restore`."""
 
     def assign(self, vocabulary: Vocabulary, parameters: Float32s, rng: np.random.Generator) -> Assignment:
-        exercise = min((self._draw(rng) for _ in range(round(self._n_candidates))), key=_unmet_goals)
+        n_candidates = round(self._strain ** min(1, 1.5 * rng.random()))
+        exercise = min((self._draw(rng) for _ in range(n_candidates)), key=_unmet_goals)
         job = Job(exercise.task, vocabulary, parameters, self._settings, rng.spawn(1)[0])
-        surveys = rng.random() < max(_FEWEST_SURVEYS, 2 * fmean(self._surveys) ** 2)
-        work = partial(study, job, self.max_expansions, surveys, self._is_cold)
-        return Assignment(exercise, work, partial(self._take, exercise.digest))
+        may_survey = rng.random() < max(_FEWEST_SURVEYS, 2 * fmean(self._surveys) ** 2)
+        weight = self._settings.search_weight * self._strain**0.4
+        terms = Terms(
+            weight, self.max_expansions, may_survey, is_cold=fmean(self._successes) < _LEAST_SUCCESSES
+        )
+        return Assignment(exercise, partial(study, job, terms), partial(self._take, exercise.digest))
 
     def _draw(self, rng: np.random.Generator) -> Exercise:
         while self._sources:
@@ -101,14 +103,13 @@ class Backlog:
             self._surveys.append(findings.is_surveyed)
         self._successes.append(bool(findings.expansions or findings.is_surveyed))
         factor = _AFTER_SUCCESS if self._successes[-1] else _AFTER_FAILURE
-        self._n_candidates = min(max(factor * self._n_candidates, 1), _MOST_CANDIDATES)
+        self._strain = min(max(factor * self._strain, 1), _MOST_STRAIN)
         if findings.expansions:
             is_direct = findings.expansions == findings.plan_length
             self._pool_of[digest] = Pool.SOLVED if is_direct else Pool.SATISFICED
             self._expansions.append(findings.expansions)
         else:
             self._pool_of.pop(digest, None)
-        if os.environ.get('LOG'): print(findings.expansions, findings.plan_length, len(findings.lessons), round(self._n_candidates), self.max_expansions, file=open(os.environ['LOG'],'a'))
         self._replay.extend(findings.lessons)
         return Receipt(len(findings.lessons) / self._settings.expansions_per_update)
 

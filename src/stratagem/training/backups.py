@@ -1,4 +1,4 @@
-"""Costs to go in a graph that grows: each node's is the least, over its paths, of their cost and end value."""
+"""Costs to go in a graph that grows: a node's is the least cost of a path plus the value at its end."""
 
 import numpy as np
 

@@ -62,7 +62,9 @@ class Drill:
         return Assignment(entry.exercise, work, partial(self._take, entry))
 
     def _take(self, entry: Entry, episode: Episode) -> Receipt:
-        if not episode.is_variation and (episode.is_unsolvable or (episode.plan and not episode.plan.actions)):
+        if not episode.is_variation and (
+            episode.is_unsolvable or (episode.plan and not episode.plan.actions)
+        ):
             reason = NO_PLAN if episode.is_unsolvable else NOTHING_TO_DO
             return Receipt(skip_reason=reason if self._curriculum.drop(entry) else "")
         self._curriculum.record(entry, episode)

@@ -45,8 +45,6 @@ class Episode:
     """Found without the model, after its search had failed."""
     is_variation: bool = False
     """It began elsewhere than in the problem's initial state."""
-    expansions: int = 0
-    """That it took to find `plan`."""
 
     def transitions(self, with_dead_ends: bool) -> list[Transition]:
         plan = self.plan or self.classical_plan
@@ -88,7 +86,7 @@ def run_episode(
         return Episode(list(edges.values()), is_unsolvable=outcome == Outcome.EXHAUSTED)
     steps = [edges.pop(edge) for edge in zip(search.path(), search.plan(), strict=False)]
     plan = make_plan([space.actions.row(action) for action in search.plan()], steps)
-    return Episode(list(edges.values()), plan, expansions=search.expansions)
+    return Episode(list(edges.values()), plan)
 
 
 def plan_classically(

@@ -16,7 +16,7 @@ from stratagem.network.matrices import aligned_zeros
 from stratagem.network.optimizer import Adam
 from stratagem.network.soap import Soap
 from stratagem.structs import Float32Rows, Float32s, Float64s, Int64s
-from stratagem.training.lessons import Lesson, lesson_losses
+from stratagem.training.lessons import Lesson, huber, lesson_losses
 from stratagem.training.replay import Transition
 from stratagem.training.settings import Settings
 
@@ -93,7 +93,7 @@ class Learner:
         """One step towards the lessons' targets. Returns the loss."""
         q, v = self._network.forward(self.parameters, [lesson.graph for lesson in lessons])
         losses, d_q = lesson_losses(q, lessons)
-        self._descend(d_q / len(lessons), v)
+        self._descend(d_q / np.float32(len(lessons)), v)
         return float(losses.mean())
 
     def classify(self, graphs: Sequence[Graph], answers: Float32Rows) -> float:
@@ -127,7 +127,7 @@ def loss_and_gradient(
     taken: Int64s,
     targets: Float64s,
     first_ranked: int,
-    huber: float,
+    steepest: float,
     ranking_weight: float,
     d_q: Float32Rows,
 ) -> float:
@@ -136,9 +136,8 @@ def loss_and_gradient(
     for graph in range(n_graphs):
         first, end = ends[graph - 1] if graph else 0, ends[graph]
         chosen = first + taken[graph]
-        error = q[chosen, 0] - targets[graph]
-        slope = min(max(error, -huber), huber)
-        loss += slope * (error - slope / 2) / n_graphs
+        own_loss, slope = huber(q[chosen, 0] - targets[graph], steepest)
+        loss += own_loss / n_graphs
         d_q[chosen, 0] += slope / n_graphs
         if graph >= first_ranked:
             weight, least, total = ranking_weight / (n_graphs - first_ranked), math.inf, 0.0

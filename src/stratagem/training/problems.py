@@ -15,7 +15,7 @@ from stratagem.task.task import Task, compile_task
 Source = FilePath | Problem
 
 MOST_AT_ONCE = 1000
-"""More problems are read on demand; see `Backlog`."""
+"""With more problems, the recipe is `deep` unless another is asked for. It reads them on demand."""
 _FEWEST_TO_SPLIT = 5
 """Fewer problems are all trained on, and serve for validation as well."""
 _MOST_HELD_OUT = 100

@@ -122,7 +122,16 @@ class Settings:
         return replace(self, **{name: _convert(name, kinds[name], str(v)) for name, v in changes.items()})
 
 
-ARCHITECTURE_SETTINGS = ("width", "layers", "hidden", "aggregation", "normalize", "global_max", "readout", "shared")
+ARCHITECTURE_SETTINGS = (
+    "width",
+    "layers",
+    "hidden",
+    "aggregation",
+    "normalize",
+    "global_max",
+    "readout",
+    "shared",
+)
 VOCABULARY_SETTINGS = ("unary_features", "leads", "hints")
 NETWORK_SETTINGS = (*ARCHITECTURE_SETTINGS, *VOCABULARY_SETTINGS, "lessons")
 """These cannot change once there are weights."""

@@ -150,7 +150,9 @@ class Trainer:
     def _take_episode(self) -> None:
         """Learn of the oldest episode, while the next ones run."""
         while len(self._episodes) <= self._n_ahead:
-            assignment = self._course.assign(self._model.vocabulary, snapshot(self._learner.parameters), self._rng)
+            assignment = self._course.assign(
+                self._model.vocabulary, snapshot(self._learner.parameters), self._rng
+            )
             self._episodes.append((assignment, self._searchers.submit(assignment.work)))
         (exercise, _, take), future = self._episodes.popleft()
         receipt = take(self._searchers.result(future))
