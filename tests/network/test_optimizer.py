@@ -41,19 +41,21 @@ def test_idle_moments_reach_zero_without_turning_denormal():
     assert adam.mean[0] == 0
 
 
-def test_soap_outruns_adam_on_correlated_inputs():
-    rng = np.random.default_rng(0)
-    mixing = np.linalg.qr(rng.normal(size=(8, 8)))[0] * np.geomspace(0.01, 1, 8)
-    target, distances = rng.normal(size=(8, 8)), []
-    for kind in (Adam, Soap):
-        parameters = np.zeros(80, np.float32)
-        optimizer = kind.start(parameters)
-        if kind is Soap:
-            optimizer.cut(lambda vector: {"used": vector[:64].reshape(8, 8), "idle": vector[64:][None]})
-        for step in range(500):
-            inputs = mixing @ rng.normal(size=(8, 16))
-            slope = inputs @ inputs.T @ (parameters[:64].reshape(8, 8) - target)
-            optimizer.step(parameters, np.float32([*slope.flat, *[0] * 16]), 0.05 * (1 - step / 500))
-        assert abs(parameters[64:]).max() < 1e-9
-        distances.append(np.linalg.norm(parameters[:64] - target.ravel()))
-    assert distances[1] < distances[0] / 3
+def test_soap_is_adam_in_the_axes_of_the_gradients_and_skips_idle_matrices():
+    rng, parameters = np.random.default_rng(0), np.zeros(20, np.float32)
+    soap = Soap.start(parameters)
+    soap.cut(lambda vector: {"used": vector[:16].reshape(4, 4), "idle": vector[16:][None]})
+    expected, mean, variance, rows, columns = np.zeros((5, 4, 4))
+    left = right = np.eye(4)
+    for step in range(1, 13):
+        gradient = rng.normal(size=(4, 4))
+        soap.step(parameters, np.float32([*gradient.flat, 0, 0, 0, 0]), 1.0)
+        mean += max(0.1, 1 / step) * (gradient - mean)
+        variance += ((left.T @ gradient @ right) ** 2 - variance) / step
+        expected -= step / 100 * left @ (left.T @ mean @ right / variance**0.5) @ right.T
+        rows, columns = rows + gradient @ gradient.T, columns + gradient.T @ gradient
+        if step in (1, 2, 4, 8):
+            new_left, new_right = np.linalg.eigh(rows)[1], np.linalg.eigh(columns)[1]
+            variance = (new_left.T @ left) ** 2 @ variance @ (right.T @ new_right) ** 2
+            left, right = new_left, new_right
+    np.testing.assert_allclose(parameters, [*expected.flat, 0, 0, 0, 0], atol=1e-3)

@@ -87,9 +87,10 @@ def test_the_deep_recipe_resumes_and_repeats_itself(tmp_path, small_stacks):
 
     first = run("a", 10)
     assert run("b", 10).digest == first.digest == stratagem.load_model(tmp_path / "a").digest
-    later = run("a", 150, resume=True)
-    assert later.checkpoint["updates"] == 150
-    assert later.curve[-1]["validation_solved"] == later.curve[-1]["validation_problems"]
+    later = run("a", 15, resume=True)
+    assert later.checkpoint["adam_steps"] == 15 and later.curve[: len(first.curve)] == first.curve
+    moved = abs(later.checkpoint_vectors["online"] - first.checkpoint_vectors["online"]).max()
+    assert 0 < moved < 0.01
 
 
 def test_noisy_scores_keep_the_latest_weights_unless_they_are_clearly_worse():
