@@ -93,6 +93,13 @@ def test_the_deep_recipe_resumes_and_repeats_itself(tmp_path, small_stacks):
     assert 0 < moved < 0.01
 
 
+def test_a_broken_problem_among_the_held_out_is_skipped(stacking_files):
+    (stacking_files / "small/z.pddl").write_text("(")
+    settings, warnings = {"max_updates": 1, "layers": 1, "validation_share": 0.1}, []
+    stratagem.learn("domain.pddl", "small", recipe="deep", settings=settings, on_warning=warnings.append)
+    assert "z.pddl" in warnings[0]
+
+
 def test_noisy_scores_keep_the_latest_weights_unless_they_are_clearly_worse():
     plateau = Plateau(patience=1, is_noisy=True, best=Score(25, 0, 0.0))
     assert plateau.is_among_best(Score(30, 0, 0.0)) and not plateau.is_among_best(Score(35, 0, 0.0))

@@ -1,10 +1,12 @@
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import stratagem
 from stratagem.budget import Budget
+from stratagem.grounding.pruning import UnreachableError
 from stratagem.heuristics.hints import pruned_ground
 from stratagem.network.graph import Graph
 from stratagem.network.guide import CHOICE, COST, RISK
@@ -66,10 +68,10 @@ def test_backups_agree_with_value_iteration(seed):
 
 def test_surveys_know_the_true_costs_of_random_tasks():
     n_compared = 0
-    for problem in map(problem_for, range(60)):
+    for problem in map(problem_for, [*range(60), 132, 183, 258]):  # in the last, useless actions do harm
         space, vocabulary = StateSpace(compile_task(problem)), model_for(problem).vocabulary
-        if ground := pruned_ground(space):
-            survey = Survey(ground, vocabulary, 1e6)
+        with suppress(UnreachableError):
+            survey = Survey(pruned_ground(space), vocabulary, 1e6)
             if survey.is_complete and survey.n_seen < 60:
                 expected = true_costs(State(space, 0), vocabulary.step_cost)
                 costs = survey.costs_to_go(np.array([state.id for state in expected], np.int32))
@@ -158,3 +160,25 @@ def test_a_survey_finds_that_there_is_no_plan(tmp_path):
     large, small = read_puzzles("tiles", tmp_path / "board")
     assert studied(small, Terms(2, 1, True, False)).is_unsolvable
     assert not studied(large, Terms(2, 1, False, False)).is_unsolvable
+
+
+def test_a_problem_without_a_relaxed_plan_is_known_at_once(tmp_path):
+    problem = sokoban(tmp_path, "$@     ", "       ", "   .   ")
+    assert studied(problem, Terms(2, 1, False, False)).is_unsolvable
+    assert stratagem.plan(problem.domain, problem, model_for(problem), search="wastar").expansions == 0
+
+
+@pytest.mark.parametrize("optimizer", ["soap", "adam"])
+def test_resumed_steps_are_small(tmp_path, optimizer):
+    levels = [
+        sokoban(tmp_path, "@" + " " * width, "$".center(width + 1), ".".rjust(width + 1))
+        for width in (3, 4, 5)
+    ]
+    vectors = []
+    for more in ({"max_updates": 20}, {"max_updates": 24, "optimizer": optimizer}):
+        options = {"recipe": "deep", "settings": {"layers": 2, "replay_batch": 2} | more, "resume": True}
+        model = stratagem.learn(
+            levels[0].domain, levels, output=tmp_path / "m", on_warning=lambda _: None, **options
+        )
+        vectors.append(model.checkpoint_vectors["online"])
+    assert 0 < abs(vectors[1] - vectors[0]).max() < 0.05

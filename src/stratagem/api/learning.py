@@ -10,6 +10,7 @@ from stratagem.api.inputs import DomainLike, Problems, as_domain, connect, count
 from stratagem.budget import Budget
 from stratagem.errors import InputError, LimitError, ModelError
 from stratagem.files import FilePath, back_up, check_writable
+from stratagem.network.guide import JUDGING_HEADS
 from stratagem.network.model import Model, as_model, load_model
 from stratagem.network.network import Network
 from stratagem.pddl import Domain
@@ -20,6 +21,7 @@ from stratagem.training.drill import Drill
 from stratagem.training.learner import Differentiable
 from stratagem.training.problems import (
     MOST_AT_ONCE,
+    MOST_HELD_OUT,
     Exercise,
     Source,
     cost_scale,
@@ -68,16 +70,12 @@ def learn(
     budget, warn = Budget(time_limit), on_warning or _warn
     parsed, changes = as_domain(domain), settings or {}
     sources = list_problems(problems, domain)
-    chosen = recipes.recipe(recipe or ("deep" if len(sources) > MOST_AT_ONCE and init is None else "default"))
-
     earlier = _earlier_output(output)
-    start = None
-    if resume and earlier:
-        start = earlier
-        if not recipe:  # like the time limit, the limit on updates is not inherited
-            chosen = chosen.changed(earlier.settings | {"max_updates": chosen.max_updates})
-    elif init is not None:
-        start = without_history(as_model(init))
+    start = earlier if resume and earlier else None if init is None else without_history(as_model(init))
+    is_deep = start.architecture.heads == JUDGING_HEADS if start else len(sources) > MOST_AT_ONCE
+    chosen = recipes.recipe(recipe or ("deep" if is_deep else "default"))
+    if resume and earlier and not recipe:  # like the time limit, the limit on updates is not inherited
+        chosen = chosen.changed(earlier.settings | {"max_updates": chosen.max_updates})
     chosen = chosen.changed(changes)
     if start:
         start.vocabulary.check(parsed)
@@ -124,14 +122,13 @@ def _prepare(
     """The course, the problems for validation, and some problems to take the usual cost from."""
     read = partial(read_exercises, domain, warn=warn, poll=budget.check)
     if settings.lessons:
+        read_one = partial(read_exercise, domain, warn, budget.check)
         if held is None:
-            sources, held = hold_out(sources, settings.validation_share)
-        held_out = read(held)
-        return (
-            Backlog(sources, partial(read_exercise, domain, warn, budget.check), settings),
-            held_out,
-            held_out,
-        )
+            sources, spare = hold_out(sources, settings.validation_share)
+            held_out = [*filter(None, map(read_one, spare))] or read(sources[:MOST_HELD_OUT])
+        else:
+            held_out = read(held)
+        return Backlog(sources, read_one, settings), held_out, held_out
     exercises = read(sources)
     exercises, held_out = (
         hold_out(exercises, settings.validation_share) if held is None else (exercises, read(held))

@@ -11,26 +11,29 @@ from stratagem.grounding.ground import Ground, apply, enter, holds, is_doomed, o
 from stratagem.grounding.instances import Allowance, TooLargeError
 from stratagem.grounding.lists import members
 from stratagem.grounding.mutexes import prune_by_mutexes
-from stratagem.grounding.pruning import UnreachableError, ground_space
+from stratagem.grounding.pruning import ground_space
 from stratagem.heuristics.relaxation import MAX_COST, SUM_SHIFT, Relaxation, find_relaxed_plan
 from stratagem.jit import kernel
 from stratagem.structs import Float32Rows, Int32s, Struct
 from stratagem.task.space import StateSpace
 from stratagem.task.table import ABSENT
 
-IS_DEAD, _IS_RELAXED, _LENGTH, _SUM, _IS_IDLE = range(N_COMMON := 5)
+IS_DEAD, _IS_RELAXED, _LENGTH, _SUM, _IS_USELESS = range(N_COMMON := 5)
 """Columns for actions, whose lengths and sums are changes, and for the state as a whole."""
 _IS_REACHED, _DISTANCE, _IS_NEEDED, _GOAL_DISTANCE = range(N_FOR_A_PLACE := 4)
 """Columns for objects: of the false atoms that have the object in one place of a predicate."""
 
-_ALLOWANCE, _PRUNING_STEPS = Allowance(steps=5e8, size=1e7), 2e7
+BYTES_FOR_SIZE = 100
+"""What a unit of `Allowance.size` takes."""
+_GROUNDING_STEPS, _MAX_SIZE, _PRUNING_STEPS = 5e8, 1e7, 2e7
 
 
 def pruned_ground(space: StateSpace) -> Ground | None:
-    """None if the task is too large to ground in seconds, or has no relaxed plan."""
+    """None if the task is too large to ground in seconds. Raises `UnreachableError`."""
+    size = min(_MAX_SIZE, (space.budget.max_bytes or math.inf) / BYTES_FOR_SIZE)
     try:
-        ground = ground_space(space, _ALLOWANCE)
-    except TooLargeError, UnreachableError:
+        ground = ground_space(space, Allowance(_GROUNDING_STEPS, size))
+    except TooLargeError:
         return None
     prune_by_mutexes(ground, _PRUNING_STEPS)
     return ground
@@ -86,7 +89,7 @@ def give_hints(hints: Hints, state: int, actions: Int32s, nodes: Int32s, feature
         for word in range(ground.n_words):
             changes |= bits[word] ^ before[word]
         if not changes:
-            features[row, _IS_IDLE] = 1
+            features[row, _IS_USELESS] = 1
             continue
         settle(ground)
         new_length, new_total = _measure(relaxation)

@@ -10,6 +10,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from stratagem.grounding.pruning import UnreachableError
 from stratagem.heuristics.hints import IS_DEAD, Hints, give_hints, pruned_ground
 from stratagem.heuristics.leads import Leads, find_leads
 from stratagem.jit import kernel
@@ -87,7 +88,11 @@ class Encoder(Struct):
         )
         self._leads = Leads(space, list(ground)) if vocabulary.leads else None
         self._n_relations, self._n_features = len(vocabulary.arities), vocabulary.n_features
-        self.ground = pruned_ground(space) if vocabulary.hints else None
+        self._is_hopeless = False
+        try:
+            self.ground = pruned_ground(space) if vocabulary.hints else None
+        except UnreachableError:
+            self.ground, self._is_hopeless = None, True
         if self.ground:
             columns, n_hints = vocabulary.hint_columns
             self._hints = Hints(self.ground, [columns.get(name, ABSENT) for name, *_ in task.predicates])
@@ -116,7 +121,7 @@ class Encoder(Struct):
     def dead_ends(self, graph: Graph) -> Bools:
         """For each action, whether the hints prove that no plan takes it."""
         if not self.ground:
-            return np.zeros(graph.n_actions, np.bool_)
+            return np.full(graph.n_actions, self._is_hopeless)
         return graph.features[len(graph.weights) :, self._hint_columns.start + IS_DEAD] > 0
 
 

@@ -1,7 +1,7 @@
 """SOAP (Vyas et al., 2024): Adam in the axes along which each matrix's gradients vary.
 
 A step costs a few products for each matrix, which is little beside a batch of graphs, and goes much further.
-The axes are not saved: a resumed run finds them again in its first steps.
+Axes and variances are not saved: a resumed run finds them, and the mean, again in its first steps.
 """
 
 import math
@@ -77,7 +77,7 @@ class Soap(Adam):
                 return norm
             gradient = gradient * min(1, self.max_norm / norm) if norm else gradient
             self.steps, self._own_steps = self.steps + 1, self._own_steps + 1
-            _blend(self.mean, gradient, max(1 - self.betas[0], 1 / self.steps))
+            _blend(self.mean, gradient, max(1 - self.betas[0], 1 / self._own_steps))
             change = self.weight_decay * parameters
             for stack in self._stacks:
                 if (own := gradient[stack.places]).any():  # many relations never have an atom

@@ -19,6 +19,7 @@ from stratagem.grounding.ground import Ground
 from stratagem.grounding.instances import Allowance, TooLargeError
 from stratagem.grounding.mutexes import prune_by_mutexes
 from stratagem.grounding.pruning import UnreachableError, ground_space
+from stratagem.heuristics.hints import BYTES_FOR_SIZE
 from stratagem.pddl.model import Action
 from stratagem.search.evaluators import deferred, eager, goal_count, steadying, users_heuristic
 from stratagem.search.lifted import width_search
@@ -42,7 +43,7 @@ Guide = Callable[[StateSpace], Evaluator]
 _GROUNDING_ALONE, _MAX_GROUNDING = 0.15 * SECOND, 20 * SECOND
 _LIFTED_SHARE = 0.2
 """The work of a lifted search, for each step of grounding beyond the first few."""
-_MAX_GROUND_SIZE, _BYTES_FOR_SIZE = 4e7, 100
+_MAX_GROUND_SIZE = 4e7
 _FIRST_TRY = 0.02 * SECOND
 _QUICK_PRUNING, _FULL_PRUNING = 0.05 * SECOND, 2 * SECOND
 _HEAD_START = 0.15 * SECOND
@@ -204,7 +205,7 @@ class Planner:
         return self._plain_search(goal_count(self._space))
 
     def _try_grounding(self, meanwhile: Callable[[int], None]) -> Ground | None:
-        size = min(_MAX_GROUND_SIZE, (self.budget.max_bytes or math.inf) / _BYTES_FOR_SIZE)
+        size = min(_MAX_GROUND_SIZE, (self.budget.max_bytes or math.inf) / BYTES_FOR_SIZE)
         try:
             self._ground = ground_space(self._space, Allowance(_MAX_GROUNDING, size, meanwhile))
         except TooLargeError:

@@ -6,6 +6,7 @@ The replay buffer is left out, since a few episodes fill it again.
 from dataclasses import dataclass, field
 
 from stratagem.network.model import Model
+from stratagem.network.soap import Soap
 from stratagem.structs import Float32s
 from stratagem.training.episode import ActionRow
 from stratagem.training.learner import Learner, snapshot
@@ -35,11 +36,14 @@ def learner_vectors(learner: Learner) -> dict[str, Float32s]:
 
 
 def restore_learner(learner: Learner, model: Model) -> None:
+    """Moments that lack their variance, as SOAP's do, would make Adam's first steps huge."""
     for name, vector in _vectors(learner).items():
         vector[:] = model.checkpoint_vectors.get(name, vector)
     learner.target_parameters = snapshot(learner.parameters)
     checkpoint = Checkpoint(**model.checkpoint)
     learner.updates, learner.adam.steps = checkpoint.updates, checkpoint.adam_steps
+    if not learner.adam.variance.any() and not isinstance(learner.adam, Soap):
+        learner.adam.mean[:], learner.adam.steps = 0, 0
     learner.rate /= 2**checkpoint.halvings
 
 

@@ -18,7 +18,7 @@ MOST_AT_ONCE = 1000
 """With more problems, the recipe is `deep` unless another is asked for. It reads them on demand."""
 _FEWEST_TO_SPLIT = 5
 """Fewer problems are all trained on, and serve for validation as well."""
-_MOST_HELD_OUT = 100
+MOST_HELD_OUT = 100
 """More would make validation cost more than it tells."""
 
 
@@ -73,9 +73,9 @@ def read_exercise(
 
 def hold_out[Item](exercises: Sequence[Item], share: float) -> tuple[list[Item], list[Item]]:
     """Split sorted problems for training and validation. Both parts have every size, up to the largest."""
-    count = min(round(share * len(exercises)), _MOST_HELD_OUT, len(exercises) - 1)
+    count = min(round(share * len(exercises)), MOST_HELD_OUT, len(exercises) - 1)
     if len(exercises) < _FEWEST_TO_SPLIT or count == 0:
-        return list(exercises), list(exercises[-_MOST_HELD_OUT:])
+        return list(exercises), list(exercises[-MOST_HELD_OUT:])
     held = {len(exercises) - 1 - rank * len(exercises) // count for rank in range(count)}
     return [e for i, e in enumerate(exercises) if i not in held], [exercises[i] for i in sorted(held)]
 

@@ -108,6 +108,8 @@ class Settings:
         for name in ("unsolved_weight", "satisficed_weight", "solved_weight", "expansions_per_update"):
             if getattr(self, name) == 0:
                 raise InputError(f"the setting {name} must be above 0")
+        if self.hints and not self.lessons:
+            raise InputError("the setting hints needs lessons=true")
 
     def to_json(self) -> dict[str, Any]:
         """What `changed` takes. JSON has no infinity, so that is text."""

@@ -1,7 +1,6 @@
 """What a searcher does with one problem of a backlog: it searches with the model, or failing that surveys."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from stratagem.budget import Budget
 from stratagem.errors import OutOfTimeError
+from stratagem.grounding.pruning import UnreachableError
 from stratagem.heuristics.hints import pruned_ground
 from stratagem.jit import kernel
 from stratagem.network.guide import CHOICE, Guide, estimate
@@ -47,10 +47,13 @@ class Findings:
 
 def study(job: Job, terms: Terms, network: Network, within: Budget) -> Findings:
     findings = Findings()
-    with suppress(OutOfTimeError):
+    try:
         space = StateSpace(job.task, Budget(job.settings.episode_seconds, within=within), merge_twins=True)
         _Study(job, space, network).run(terms, findings)
-    within.check()
+    except UnreachableError:
+        findings.is_unsolvable = True
+    except OutOfTimeError:
+        within.check()
     return findings
 
 
@@ -71,7 +74,11 @@ class _Study:
         if outcome == Outcome.SOLVED:
             findings.expansions, findings.plan_length = search.expansions, len(path)
         elif outcome == Outcome.PAUSED and terms.may_survey:
-            if ground := self._guide.encoder.ground or pruned_ground(self._space):
+            if (
+                ground := self._guide.encoder.ground
+                if self._job.vocabulary.hints
+                else pruned_ground(self._space)
+            ):
                 self._survey = Survey(ground, self._job.vocabulary, _SURVEY_STEPS)
             cost, path = self._surveyed_cost(INITIAL_STATE), self._follow_survey(INITIAL_STATE)
             findings.is_surveyed, findings.is_unsolvable = not math.isnan(cost), cost == math.inf
@@ -82,7 +89,7 @@ class _Study:
         if nodes:
             children = np.concatenate([node.children for node in nodes.values()])
             known = np.where(np.isin(children, self._goals), 0, self._surveyed_costs(children))
-            lessons = label(nodes, known, self._planned, terms.is_cold)
+            lessons = label(nodes, known, self._planned, terms.is_cold and bool(self._guide.encoder.ground))
             findings.lessons = select(lessons, nodes, self._planned, rng)
 
     def _solve(self, root: int, weight: float, max_expansions: int) -> tuple[Search, Outcome, list[int]]:

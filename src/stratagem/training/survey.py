@@ -25,8 +25,8 @@ class Survey(Struct):
     relaxation: Relaxation
     step_costs: Float64s
     """For each action of the space."""
-    changing: Int32s
-    """The bits of the atoms that ground actions change."""
+    relevant: Int32s
+    """The bits of the atoms that ground operators need or change."""
     initial: Int32s
     backups: Backups
     is_seen: Bools
@@ -37,13 +37,14 @@ class Survey(Struct):
 
     def __init__(self, ground: Ground, vocabulary: Vocabulary, max_steps: float) -> None:
         space = ground.space
-        is_changing = np.bincount(ground.changes.items >> 1, minlength=32 * len(ground.bits)) > 0
+        literals = np.append(ground.changes.items, ground.conditions.items)
+        is_relevant = np.bincount(literals >> 1, minlength=32 * len(ground.bits)) > 0
         enter(ground, INITIAL_STATE)
         super().__init__(
             ground=ground,
             relaxation=Relaxation(ground),
             step_costs=vocabulary.step_cost(space.costs),
-            changing=np.packbits(is_changing, bitorder="little").view("<i4"),
+            relevant=np.packbits(is_relevant, bitorder="little").view("<i4"),
             initial=ground.bits.copy(),
             backups=Backups(),
             is_seen=[True],
@@ -106,11 +107,11 @@ def _is_dead_end(survey: Survey) -> bool:
 @kernel
 def _look_up(survey: Survey, states: Int32s, costs: Float64s, without_plan: float) -> None:
     """Ground successors leave useless atoms as they were at first, and the space's own do not."""
-    ground, bits, changing = survey.ground, survey.ground.bits, survey.changing
+    ground, bits, relevant = survey.ground, survey.ground.bits, survey.relevant
     for index, given in enumerate(states):
         enter(ground, given)
         for word in range(ground.n_words):
-            bits[word] = bits[word] & changing[word] | survey.initial[word] & ~changing[word]
+            bits[word] = bits[word] & relevant[word] | survey.initial[word] & ~relevant[word]
         state, ground.loaded = store(ground), ABSENT
         costs[index] = np.nan
         if state < len(survey.is_seen) and survey.is_seen[state]:

@@ -117,23 +117,23 @@ class Trainer:
             self._start_validation(self._model.parameters)
             self._finish_validation()
         seconds, first_update = self._budget.seconds_left, learner.updates
+        anneals = self._course.is_endless and min(seconds, settings.max_updates) < math.inf
         most_reserved = _MOST_RESERVED * seconds
         while learner.updates < settings.max_updates:
-            if self._budget.seconds_left < min(
-                _RESERVED_VALIDATIONS * self._validation_seconds(), most_reserved
-            ):
+            reserved = min(_RESERVED_VALIDATIONS * self._validation_seconds(), most_reserved)
+            if self._budget.seconds_left < reserved:
                 break
             self._budget.check()
             self._tell()
             if self._updates_due < 1:
                 self._take_episode()
                 continue
-            if self._course.is_endless:
-                self._anneal(seconds, first_update)
+            if anneals:
+                self._anneal(seconds, reserved, first_update)
             self._update()
             # Large validation problems are scored less often, so that they do not crowd out learning.
             if learner.updates % settings.validation_period == 0 and self._work >= self._last_score.work:
-                if self._finish_validation() and not self._halve_rate():
+                if self._finish_validation() and not anneals and not self._halve_rate():
                     return Stop.CONVERGED
                 self._start_validation(snapshot(learner.adam.average))
         self._finish_validation()
@@ -159,16 +159,17 @@ class Trainer:
         self._checkpoint.episodes += 1
         self._updates_due += receipt.updates
         if receipt.skip_reason:
-            self._held_out = [held for held in self._held_out if held is not exercise] or self._held_out
+            self._held_out = [
+                held for held in self._held_out if held.digest != exercise.digest
+            ] or self._held_out
             self._listeners.warn(f"skipping {exercise.name}: {receipt.skip_reason}")
 
-    def _anneal(self, seconds: float, first_update: int) -> None:
+    def _anneal(self, seconds: float, reserved: float, first_update: int) -> None:
         """With fresh problems, learning goes on to the limit. So the rate falls in the second half."""
-        most, left = self._settings.max_updates, 1.0
-        if most < math.inf:
+        if (most := self._settings.max_updates) < math.inf:
             left = (most - self._learner.updates) / (most - first_update)
-        elif seconds < math.inf:
-            left = self._budget.seconds_left / seconds
+        else:
+            left = (self._budget.seconds_left - reserved) / (seconds - reserved)
         full = self._settings.learning_rate / 2**self._checkpoint.halvings
         self._learner.rate = full * min(max(2 * left, 0), 1)
 
