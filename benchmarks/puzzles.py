@@ -3,7 +3,8 @@
     python -m benchmarks.puzzles CLONES FOLDER PUZZLE [--committed] [--planners wastar policy auto none]
 
 CLONES has clones of the repositories that docs/puzzles.md names. Problems, models and results go to FOLDER.
-Run it again to go on where it stopped, or to print the table. `none` is `--search auto` without a model.
+Run it again to go on where it stopped, to train for more `--seconds`, or to print the table.
+`none` is `--search auto` without a model.
 """
 
 import argparse
@@ -53,7 +54,7 @@ def imported(options, name):
 
 def train(model, options):
     done = stratagem.load_model(model).checkpoint if model.exists() else {}
-    if not done.get("stopped") and (left := options.seconds - done.get("seconds", 0)) > 0:
+    if (left := options.seconds - done.get("seconds", 0)) > options.seconds / 20:
         folder, flags = imported(options, "train"), ["--time-limit", left]
         flags += ["--resume"] * bool(done) + options.flags.split()
         run("learn", folder / "domain.pddl", folder / "problems", "-o", model, *flags)

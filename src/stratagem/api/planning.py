@@ -75,7 +75,7 @@ class Run:
         model: Model | FilePath | None = None,
         heuristic: Callable[[State], float] | None = None,
     ) -> Iterator[Result]:
-        budget, guide = self._budget, None
+        budget, options, guide = self._budget, self._options, None
         try:
             problem = as_problem(domain, problem, budget.check)
             if model is not None:
@@ -83,9 +83,10 @@ class Run:
 
                 model = as_model(model)
                 model.vocabulary.check(problem.domain)
-                guide = partial(model.guide, threads=self._options.threads or count_cores())
+                guide = partial(model.guide, threads=options.threads or count_cores())
+                options = replace(options, weight=model.weight) if options.weight is None else options
             task = compile_task(problem, budget.check)
-            planner = self._planner = Planner(task, self._options, budget, guide, heuristic)
+            planner = self._planner = Planner(task, options, budget, guide, heuristic)
             for actions in planner.plans():
                 self._outcome = _checked(problem, actions)
                 yield self.result

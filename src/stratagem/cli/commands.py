@@ -27,7 +27,9 @@ ProblemFiles = Annotated[
 ]
 ModelFile = Annotated[str | None, Option("--model", metavar="MODEL", help="A model from 'learn'.")]
 SearchName = Annotated[Algorithm, Option(help="'auto' tries the model's policy, if any, and then searches.")]
-Weight = Annotated[float, Option(metavar="W", help="The weight of the estimate in 'wastar'.")]
+Weight = Annotated[
+    float | None, Option(metavar="W", help="Of the estimate in 'wastar': 2, or 8 for a deep model.")
+]
 Anytime = Annotated[bool, Option("--anytime", help="Keep looking for cheaper plans.")]
 TimeLimit = Annotated[float | None, Option(metavar="S", help="In seconds, reading included.")]
 MemoryLimit = Annotated[float | None, Option(metavar="MIB", help="By default, stop before memory runs out.")]
@@ -115,7 +117,7 @@ def plan(
     problem: ProblemFile,
     model: ModelFile = None,
     search: SearchName = Algorithm.AUTO,
-    weight: Weight = 2.0,
+    weight: Weight = None,
     anytime: Anytime = False,
     time_limit: TimeLimit = None,
     memory_limit: MemoryLimit = None,
@@ -141,7 +143,7 @@ def evaluate(
     output: Annotated[str, Option("--output", "-o", metavar="RESULTS.jsonl", help="One result a line.")],
     model: ModelFile = None,
     search: SearchName = Algorithm.AUTO,
-    weight: Weight = 2.0,
+    weight: Weight = None,
     anytime: Anytime = False,
     time_limit: TimeLimit = None,
     memory_limit: MemoryLimit = None,

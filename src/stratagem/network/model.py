@@ -15,11 +15,12 @@ from safetensors import SafetensorError, safe_open
 from stratagem.errors import InputError, ModelError
 from stratagem.files import FilePath, write_atomically
 from stratagem.network.architecture import Architecture, Layout
-from stratagem.network.guide import Guide
+from stratagem.network.guide import JUDGING_HEADS, Guide
 from stratagem.network.matrices import aligned_zeros
 from stratagem.network.network import Network
 from stratagem.network.vocabulary import Vocabulary
 from stratagem.pddl.step import Step
+from stratagem.search.options import USUAL_WEIGHT
 from stratagem.structs import Float32s
 from stratagem.task.space import StateSpace, list_actions, load
 from stratagem.task.state import State
@@ -27,6 +28,7 @@ from stratagem.task.state import State
 FORMAT_VERSION = 1
 _METADATA_KEY = "stratagem"
 _NETWORK = "network"
+_GREEDY_WEIGHT = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,11 @@ class Model:
         """The same for models that give the same values."""
         text = json.dumps([asdict(self.vocabulary), asdict(self.architecture)])
         return hashlib.sha256(text.encode() + self.parameters.tobytes()).hexdigest()[:16]
+
+    @property
+    def weight(self) -> float:
+        """For weighted A*. Models of the recipe `deep` need far fewer expansions if it is greedy."""
+        return _GREEDY_WEIGHT if self.architecture.heads == JUDGING_HEADS else USUAL_WEIGHT
 
     def guide(self, space: StateSpace, threads: int = 1) -> Guide:
         return Guide(Network(self.architecture, threads), self.parameters, self.vocabulary, space)

@@ -39,12 +39,12 @@ class _Stack:
         self.steps = steps = self.steps + 1
         rate, (left, right) = max(1 - _VARIANCE_DECAY, 1 / steps), self.axes
         _blend(self.variance, np.square(left.mT @ gradient @ right), rate)
-        direction: Float32s = left @ (left.mT @ mean @ right / np.sqrt(self.variance)) @ right.mT
+        direction = left @ (left.mT @ mean @ right / np.sqrt(self.variance)) @ right.mT
         _blend(self.covariances[0], gradient @ gradient.mT, rate)
         _blend(self.covariances[1], gradient.mT @ gradient, rate)
         if steps % _PERIOD == 0 or (steps < _PERIOD and steps.bit_count() == 1):
             self._turn()
-        return direction
+        return direction.astype(np.float32, copy=False)
 
     def _turn(self) -> None:
         """Take new axes, and share out the variance of the old ones among them."""

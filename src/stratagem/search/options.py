@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from stratagem.errors import InputError
 
+USUAL_WEIGHT = 2.0
+
 
 class Algorithm(StrEnum):
     AUTO = "auto"
@@ -18,8 +20,8 @@ class Algorithm(StrEnum):
 @dataclass(frozen=True)
 class Options:
     search: Algorithm = Algorithm.AUTO
-    weight: float = 2.0
-    """The weight of the estimate in weighted A*."""
+    weight: float | None = None
+    """The weight of the estimate in weighted A*. By default the model's, or else `USUAL_WEIGHT`."""
     anytime: bool = False
     time_limit: float | None = None
     """In seconds, reading included."""
@@ -38,7 +40,7 @@ class Options:
             value = getattr(self, name)
             if value is not None and not value >= 0:
                 raise InputError(f"{name} must not be negative, but is {value}")
-        if math.isinf(self.weight):
+        if self.weight == math.inf:
             raise InputError("weight must be finite")
         if self.threads is not None and self.threads < 1:
             raise InputError(f"threads must be at least 1, but is {self.threads}")

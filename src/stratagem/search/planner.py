@@ -25,7 +25,7 @@ from stratagem.search.evaluators import deferred, eager, goal_count, steadying, 
 from stratagem.search.lifted import width_search
 from stratagem.search.loop import Evaluator, Search, is_cheaper
 from stratagem.search.optimal import optimal_search
-from stratagem.search.options import Algorithm, Options
+from stratagem.search.options import USUAL_WEIGHT, Algorithm, Options
 from stratagem.search.policy import PolicyRunner, PolicySearch
 from stratagem.search.race import SECOND, NoPlanError, Race, Runner
 from stratagem.search.result import Status
@@ -78,6 +78,7 @@ class Planner:
 
     def __post_init__(self) -> None:
         budget = self.budget
+        self._weight = USUAL_WEIGHT if self.options.weight is None else self.options.weight
         work = (lambda: clock.now() * SECOND) if self.guide else (lambda: budget.steps)
         self._race = Race(work, self.options.max_expansions)
 
@@ -125,7 +126,7 @@ class Planner:
                 raise NoPlanError(Status.GAVE_UP, "the policy got stuck")
             return plan
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
-            strategy = weighted_astar(self.options.weight, skips_visited=True)
+            strategy = weighted_astar(self._weight, skips_visited=True)
             if algorithm == Algorithm.GBFS:
                 strategy = replace(strategy, queues=(Queue(),))
             return self._race.finish([Runner(self._guided(strategy, steadying()))])
@@ -142,7 +143,7 @@ class Planner:
         if self.heuristic:
             return self._race.finish([Runner(self._plain_search(users_heuristic(self.heuristic, space)))])
         if guided and guided[0].spent == math.inf:
-            guided = [Runner(self._guided(weighted_astar(self.options.weight)))]
+            guided = [Runner(self._guided(weighted_astar(self._weight)))]
             if (plan := self._race.run([*guided, serial], SECOND)) is not None:
                 return plan
         lifted = [*guided, Runner(self._lifted_search())]
@@ -193,7 +194,7 @@ class Planner:
         if self.options.search == Algorithm.OPTIMAL:
             return Search(self._space, ASTAR, [eager(heuristic)])
         if self.options.search == Algorithm.WASTAR:
-            strategy = Strategy((Queue(g_weight=1, h_weight=self.options.weight),), eager=True)
+            strategy = Strategy((Queue(g_weight=1, h_weight=self._weight),), eager=True)
             return Search(self._space, strategy, [eager(heuristic)])
         return Search(self._space, GREEDY, [deferred(heuristic)])
 
@@ -226,7 +227,7 @@ class Planner:
         searches = portfolio(ground)
         if algorithm != Algorithm.AUTO:
             is_greedy = algorithm == Algorithm.GBFS
-            searches = iter([greedy_search(ground) if is_greedy else self._weighted(self.options.weight)])
+            searches = iter([greedy_search(ground) if is_greedy else self._weighted(self._weight)])
         elif self.guide:
             runners.append(Runner(self._guided(MIXED, Scorer(ground))))
         runners.append(Runner(next(searches), share=0.5))
