@@ -33,6 +33,7 @@ SETS = {
     },
     "pushworld": {
         "train": "level0/*/train/*.pwp",
+        "all": "level0/all/train/*.pwp",
         "test": "level0/all/test/*.pwp",
         "level1": "pushworld/benchmark/puzzles/level1/*.pwp",
     },
@@ -55,7 +56,7 @@ def imported(options, name):
 def train(model, options):
     done = stratagem.load_model(model).checkpoint if model.exists() else {}
     if (left := options.seconds - done.get("seconds", 0)) > options.seconds / 20:
-        folder, flags = imported(options, "train"), ["--time-limit", left]
+        folder, flags = imported(options, options.train), ["--time-limit", left]
         flags += ["--resume"] * bool(done) + options.flags.split()
         run("learn", folder / "domain.pddl", folder / "problems", "-o", model, *flags)
 
@@ -83,6 +84,7 @@ def main():
     parser.add_argument("puzzle", choices=SETS)
     parser.add_argument("--committed", action="store_true", help="test benchmarks/models, and train nothing")
     parser.add_argument("--seconds", type=float, default=7200, help="of training")
+    parser.add_argument("--train", choices=["train", "all"], default="train", help="the set to train on")
     parser.add_argument("--flags", default="", help="more for `stratagem learn`")
     parser.add_argument("--sets", nargs="*", default=["test"])
     parser.add_argument("--planners", nargs="+", default=["wastar", "policy"])
