@@ -182,3 +182,12 @@ def test_resumed_steps_are_small(tmp_path, optimizer):
         )
         vectors.append(model.checkpoint_vectors["online"])
     assert 0 < abs(vectors[1] - vectors[0]).max() < 0.05
+
+
+def test_the_estimate_prices_risk_and_choice_and_doubts_wild_costs(tmp_path):
+    problem = sokoban(tmp_path, " @ $ .")
+    state = stratagem.initial_state(problem.domain, problem)
+    guide, actions = model_for(problem).guide(state.space), state.actions
+    graph = guide.encoder.encode(state.space.applicable[: len(actions)])
+    costs = guide.costs(graph, np.float32([[5, -30, 0], [200, 0, 0]]))
+    np.testing.assert_allclose(costs, [5 + 4 * math.log(2), 15 + 24 * math.log(2)], rtol=1e-5)

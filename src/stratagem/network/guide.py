@@ -16,6 +16,8 @@ COST, RISK, CHOICE = range(len(JUDGING_HEADS))
 """The cost if there is a plan, the log-odds that there is none, and minus the logits of a policy."""
 RISK_PRICE, _CHOICE_PRICE = 20.0, 4.0
 """In steps, for each nat of surprise that an edge leads to a plan, and that the policy takes it."""
+_TRUSTED_GAP = 10.0
+"""Between a state's edges. One that is seldom taken gets few targets, so its cost may be wild."""
 
 _LARGEST = 1e30
 """Only a proof may mark a dead end, so whatever a network gives is held to finite numbers."""
@@ -49,13 +51,14 @@ class Guide:
 
 @kernel
 def _combine(q: Float32Rows, is_dead_end: Bools, cost_scale: float, costs: Float64s) -> None:
-    is_judging, total = q.shape[1] > 1, -np.inf
+    is_judging, total, least = q.shape[1] > 1, -np.inf, np.inf
     for edge in range(len(q)):
         if is_judging and not is_dead_end[edge]:
-            total = np.logaddexp(total, -q[edge, CHOICE])
+            total, least = np.logaddexp(total, -q[edge, CHOICE]), min(least, q[edge, COST])
     for edge in range(len(q)):
         cost = np.float64(q[edge, COST])
         if is_judging:
+            cost = min(cost, least + _TRUSTED_GAP)
             cost += RISK_PRICE * np.logaddexp(0, q[edge, RISK]) + _CHOICE_PRICE * (q[edge, CHOICE] + total)
         cost *= cost_scale
         costs[edge] = np.inf if is_dead_end[edge] else cost if abs(cost) < _LARGEST else _LARGEST

@@ -52,9 +52,6 @@ _SECOND_OPINION = 0.1
 """The work of the serial search, for each step of a policy that has succeeded."""
 _ANYTIME_WEIGHTS = (5, 3, 2, 1.5)
 _PROVER_SHARE = 0.25
-_DOUBTER, _EXPANSIONS_BEFORE_DOUBT = Queue(g_weight=1, h_weight=0.25), 1000
-"""A greedy search may exhaust a large dead end before it tries an early edge that the model misjudged. So
-if it takes long, a queue that favours short paths gets every other turn."""
 
 
 class _SolvedError(Exception):
@@ -129,7 +126,10 @@ class Planner:
                 raise NoPlanError(Status.GAVE_UP, "the policy got stuck")
             return plan
         if self.guide and algorithm in (Algorithm.WASTAR, Algorithm.GBFS):
-            return self._race.finish([Runner(self._model_alone())])
+            strategy = weighted_astar(self._weight, skips_visited=True)
+            if algorithm == Algorithm.GBFS:
+                strategy = replace(strategy, queues=(Queue(),))
+            return self._race.finish([Runner(self._guided(strategy, steadying()))])
 
         by_goal = SerialSearch(space)
         serial = Runner(by_goal, is_complete=False, is_promising=by_goal.is_promising)
@@ -179,16 +179,6 @@ class Planner:
         finally:
             self._race.expansions += helper.expansions
             self._race.evaluations += helper.evaluations
-
-    def _model_alone(self) -> Search:
-        strategy = weighted_astar(self._weight, skips_visited=True)
-        if self.options.search == Algorithm.GBFS:
-            strategy = replace(strategy, queues=(Queue(),))
-        elif self._weight > USUAL_WEIGHT:
-            strategy = replace(strategy, queues=(*strategy.queues, _DOUBTER))
-        search = self._guided(strategy, steadying())
-        search.turns[1:] = _EXPANSIONS_BEFORE_DOUBT
-        return search
 
     @cached_property
     def _evaluator(self) -> Evaluator:
