@@ -56,7 +56,7 @@ def _combine(q: Float32Rows, is_dead_end: Bools, cost_scale: float, costs: Float
         if is_judging and not is_dead_end[edge]:
             total, least = np.logaddexp(total, -q[edge, CHOICE]), min(least, q[edge, COST])
     for edge in range(len(q)):
-        cost = np.float64(q[edge, COST])
+        cost: float = np.float64(q[edge, COST])
         if is_judging:
             cost = min(cost, least + _TRUSTED_GAP)
             cost += RISK_PRICE * np.logaddexp(0, q[edge, RISK]) + _CHOICE_PRICE * (q[edge, CHOICE] + total)
