@@ -145,7 +145,8 @@ def plot(curves, path):
         for way, points in ways.items():
             shares = [100 * point["validation_solved"] / point["validation_problems"] for point in points]
             axes.plot([point["seconds"] for point in points], shares, label=way)
-        axes.set(title=name, xlabel="CPU seconds", ylabel="Held-out problems solved, %", ylim=(-3, 103))
+        axes.set(title=name, xlabel="CPU seconds", xscale="log")
+        axes.set(ylabel="Held-out problems solved, %", ylim=(-3, 103))
     figure.axes[0].legend()
     figure.savefig(path)
 
