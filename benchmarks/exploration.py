@@ -165,7 +165,9 @@ def main():
             if not (saved := options.folder / f"{name}-{way}.json").exists():
                 saved.write_text(json.dumps(curve(way, *paths.split(","), options.seconds)))
             curves.setdefault(name, {})[way] = points = json.loads(saved.read_text())
-            print(name, way, *(f"{p['seconds']:.0f}s:{p['validation_solved']}" for p in points[::-5][::-1]))
+            late = [p["validation_solved"] for p in points if p["seconds"] > options.seconds / 2]
+            unsolved = points[-1]["pools"]["unsolved"]
+            print(f"{name}, {way}: {np.mean(late):.1f} held-out solved, {unsolved} training unsolved")
     if options.plot:
         plot(curves, options.plot)
 
